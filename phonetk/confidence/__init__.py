@@ -1,0 +1,1 @@
+"""Joins tokens and bursts into a calibrated score."""

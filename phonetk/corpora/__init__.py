@@ -1,0 +1,1 @@
+"""One reader per corpus, each yielding the same records."""

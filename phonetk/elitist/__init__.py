@@ -1,0 +1,1 @@
+"""The elitist approach of Maj, Bonneau, Fohr and Laprie."""

@@ -1,0 +1,26 @@
+"""Errors that are the input's fault, reported as one line."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class PhonetkError(Exception):
+    """Bad input or a failed job. The message is one line and names the file or utterance."""
+
+
+def some(names: Iterable[str], most: int = 5) -> str:
+    """A list short enough for a one-line message."""
+    listed = list(names)
+    rest = f" and {len(listed) - most} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + rest
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(word, list(known), n=1)
+    return f" (did you mean '{close[0]}'?)" if close else ""
+
+
+def describe(error: PhonetkError | OSError) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return " ".join(str(error).split("\n"))

@@ -1,0 +1,75 @@
+"""The backend interface: HMM inference, and nothing else."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from phonetk.hmm.graphs import Graph
+from phonetk.plugins import BACKENDS, find_plugin
+
+
+class Scorer(Protocol):
+    """The one question that a search asks of an acoustic model."""
+
+    @property
+    def frames(self) -> int: ...
+
+    def scores(self, start: int, stop: int, states: np.ndarray) -> np.ndarray:
+        """Scaled log likelihoods as float32, shape (stop - start, len(states))."""
+        ...
+
+
+@dataclass(frozen=True)
+class TableScorer:
+    """Scores already computed, shape (frames, states)."""
+
+    table: np.ndarray
+    scale: float = 1.0
+
+    @property
+    def frames(self) -> int:
+        return len(self.table)
+
+    def scores(self, start: int, stop: int, states: np.ndarray) -> np.ndarray:
+        return self.table[start:stop].take(states, axis=1) * np.float32(self.scale)
+
+
+class Task(NamedTuple):
+    graph: Graph
+    scorer: Scorer
+
+
+class BestPath(NamedTuple):
+    nodes: np.ndarray
+    score: float
+
+
+class Backend(Protocol):
+    """Both methods answer in the order of the tasks, with None where no path has a finite score."""
+
+    def best_paths(self, tasks: Sequence[Task], beam: float | None = None) -> list[BestPath | None]:
+        """Exact without a beam. With one, a backend may prune, but finds a path whenever there is one."""
+        ...
+
+    def posteriors(self, tasks: Sequence[Task]) -> Iterator[np.ndarray | None]:
+        """Node posteriors as float32, shape (frames, nodes)."""
+        ...
+
+
+def node_scores(task: Task, start: int, stop: int, nodes: np.ndarray) -> np.ndarray:
+    """Shape (stop - start, len(nodes)), with -inf outside the nodes' windows."""
+    states, column = np.unique(task.graph.states[nodes], return_inverse=True)
+    scores = task.scorer.scores(start, stop, states).take(column, axis=1)
+    if task.graph.windows is not None:
+        frame = np.arange(start, stop)[:, None]
+        first, last = task.graph.windows[nodes].T
+        scores[(frame < first) | (frame >= last)] = -np.inf
+    return scores
+
+
+@cache
+def load_backend(name: str) -> Backend:
+    return find_plugin(BACKENDS, name).load()()

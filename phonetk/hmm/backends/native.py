@@ -1,0 +1,213 @@
+"""The numba backend: sparse token passing that scores only the states that it can reach."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numba import njit
+
+from phonetk.errors import PhonetkError
+from phonetk.hmm.backends import BestPath, Task, node_scores
+
+MAX_TOKENS = 2**28
+_LOOP_BLOCK = 1024
+_ALIGNMENT_BLOCK = 32
+_NO_WINDOWS = np.zeros((0, 2), np.int64)
+
+
+@njit(cache=True)
+def _reachable_states(
+    active: np.ndarray, steps: int, stop: int, first_arc: np.ndarray, targets: np.ndarray, states: np.ndarray,
+    windows: np.ndarray, seen: np.ndarray, queue: np.ndarray, column: np.ndarray,
+) -> np.ndarray:  # fmt: skip
+    """The states within `steps` arcs of the active nodes. Numbers them in `column`."""
+    size = len(active)
+    for i in range(size):
+        queue[i], seen[active[i]] = active[i], True
+    head = 0
+    for _ in range(steps):
+        level_end = size
+        for node in queue[head:level_end]:
+            for target in targets[first_arc[node] : first_arc[node + 1]]:
+                if not seen[target] and (len(windows) == 0 or windows[target, 0] < stop):
+                    queue[size], seen[target] = target, True
+                    size += 1
+        head = level_end
+        if head == size:
+            break
+    column[:] = -1
+    wanted = np.empty(len(column), np.int64)
+    count = 0
+    for node in queue[:size]:
+        seen[node] = False
+        if column[states[node]] < 0:
+            column[states[node]], wanted[count] = count, states[node]
+            count += 1
+    return wanted[:count]
+
+
+@njit(cache=True)
+def _advance(
+    scores: np.ndarray, frame: int, beam: float, first_arc: np.ndarray, targets: np.ndarray, weights: np.ndarray,
+    states: np.ndarray, windows: np.ndarray, column: np.ndarray, offered: np.ndarray, origin: np.ndarray,
+    pending: np.ndarray, active: np.ndarray, value: np.ndarray, tokens: np.ndarray, count: int, used: int,
+) -> tuple[int, int, int]:  # fmt: skip
+    """Passes tokens through the frames of `scores`, until `tokens` might overflow.
+
+    A token is (node, the token before it). The last `count` of the `used` ones are alive, on the
+    nodes `active` with the scores `value`. Returns the frames done and the new count and use.
+    """
+    for row in range(len(scores)):
+        if used + len(states) > len(tokens):
+            return row, count, used
+        touched = 0
+        if frame + row == 0:
+            for i in range(count):
+                pending[i], offered[active[i]], origin[active[i]] = active[i], value[i], -1
+            touched = count
+        else:
+            for i in range(count):
+                node, score = np.uint64(active[i]), value[i]
+                for arc in range(np.uint64(first_arc[node]), np.uint64(first_arc[node + np.uint64(1)])):
+                    target, offer = np.uint64(targets[arc]), score + weights[arc]
+                    if offer > offered[target]:
+                        if offered[target] == -np.inf:
+                            pending[touched] = target
+                            touched += 1
+                        offered[target], origin[target] = offer, used - count + i
+        best = -np.inf
+        for i in range(touched):
+            node = np.uint64(pending[i])
+            inside = len(windows) == 0 or windows[node, 0] <= frame + row < windows[node, 1]
+            value[i] = offered[node] + scores[row, np.uint64(column[np.uint64(states[node])])] if inside else -np.inf
+            offered[node] = -np.inf
+            if np.isnan(value[i]):
+                return len(scores), 0, used
+            best = max(best, value[i])
+        count = 0
+        cutoff = best - beam
+        for i in range(touched):
+            # Written whether or not it survives, because that branch cannot be predicted.
+            score = value[i]
+            active[count], value[count] = pending[i], score
+            tokens[used + count, 0], tokens[used + count, 1] = pending[i], origin[np.uint64(pending[i])]
+            count += score > cutoff
+        used += count
+    return len(scores), count, used
+
+
+@njit(cache=True)
+def _trace_back(tokens: np.ndarray, token: int, frames: int) -> np.ndarray:
+    nodes = np.empty(frames, np.int32)
+    for frame in range(frames - 1, -1, -1):
+        nodes[frame], token = tokens[token, 0], tokens[token, 1]
+    return nodes
+
+
+def _viterbi(task: Task, beam: float) -> BestPath | None:
+    graph, scorer = task
+    size, frames = len(graph), scorer.frames
+    windows = _NO_WINDOWS if graph.windows is None else graph.windows
+    block = _ALIGNMENT_BLOCK if graph.is_left_to_right else _LOOP_BLOCK
+    column = np.empty(graph.states.max() + 1, np.int64)
+    seen, offered, value = np.zeros(size, np.bool_), np.full(size, -np.inf), np.empty(size)
+    origin, pending, active = np.empty((3, size), np.int64)
+    starts = np.flatnonzero(graph.initial > -np.inf)
+    count, used = len(starts), 0
+    active[:count], value[:count] = starts, graph.initial[starts]
+    tokens = np.empty((size + frames * min(size, 64), 2), np.int32)
+    for start in range(0, frames, block):
+        stop = min(start + block, frames)
+        states = _reachable_states(
+            active[:count], stop - start, stop, graph.first_arc, graph.targets, graph.states, windows,
+            seen, pending, column,
+        )  # fmt: skip
+        scores = scorer.scores(start, stop, states)
+        while True:
+            done, count, used = _advance(
+                scores, stop - len(scores), beam, graph.first_arc, graph.targets, graph.weights, graph.states,
+                windows, column, offered, origin, pending, active, value, tokens, count, used,
+            )  # fmt: skip
+            if done == len(scores):
+                break
+            if len(tokens) > MAX_TOKENS:
+                raise PhonetkError(f"the search passed its limit of {MAX_TOKENS} tokens: cut the recording up")
+            scores = scores[done:]
+            tokens.resize((len(tokens) * 3 // 2 + size, 2), refcheck=False)
+        if count == 0:
+            return None
+    totals = value[:count] + graph.final[active[:count]]
+    if not frames or not np.isfinite(totals.max()):
+        return None
+    return BestPath(_trace_back(tokens, used - count + int(totals.argmax()), frames), float(totals.max()))
+
+
+@njit(cache=True)
+def _spread(
+    values: np.ndarray, first_arc: np.ndarray, others: np.ndarray, weights: np.ndarray, factors: np.ndarray,
+    scaled: np.ndarray, out: np.ndarray,
+) -> None:  # fmt: skip
+    """out[n] = log of the sum over n's arcs of exp(values[other end] + weight), less max(values)."""
+    top = -np.inf
+    for value in values:
+        top = max(top, value)
+    for node in range(len(values)):
+        scaled[node] = np.exp(values[node] - top)
+    for node in range(len(values)):
+        arcs = range(np.uint64(first_arc[node]), np.uint64(first_arc[node + 1]))
+        total = 0.0
+        for arc in arcs:
+            total += scaled[np.uint64(others[arc])] * factors[arc]
+        if total > 1e-200:
+            out[node] = np.log(total)
+        else:  # too far below the best node for the quick sum, yet it may be the only way to the end
+            total = -np.inf
+            for arc in arcs:
+                total = np.logaddexp(total, values[others[arc]] + weights[arc])
+            out[node] = total - top
+
+
+@njit(cache=True)
+def _forward_backward(
+    scores: np.ndarray, initial: np.ndarray, final: np.ndarray,
+    incoming: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    outgoing: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray], result: np.ndarray,
+) -> bool:  # fmt: skip
+    frames, size = scores.shape
+    values, spread, scaled = np.empty(size), initial.copy(), np.empty(size)
+    for frame in range(frames):
+        for node in range(size):
+            result[frame, node] = values[node] = spread[node] + scores[frame, node]
+        _spread(values, *incoming, scaled, spread)
+    spread = final.copy()
+    for frame in range(frames - 1, -1, -1):
+        top, total = -np.inf, 0.0
+        for node in range(size):
+            top = max(top, result[frame, node] + spread[node])
+        for node in range(size):
+            scaled[node] = np.exp(result[frame, node] + spread[node] - top)
+            total += scaled[node]
+        if not total >= 1:
+            return False
+        for node in range(size):
+            result[frame, node] = scaled[node] / total
+            values[node] = spread[node] + scores[frame, node]
+        _spread(values, *outgoing, scaled, spread)
+    return frames > 0
+
+
+class NativeBackend:
+    def best_paths(self, tasks: Sequence[Task], beam: float | None = None) -> list[BestPath | None]:
+        beams = [np.inf] if beam is None else [beam, 4 * beam, 16 * beam, np.inf]
+        return [next(filter(None, (_viterbi(task, float(width)) for width in beams)), None) for task in tasks]
+
+    def posteriors(self, tasks: Sequence[Task]) -> Iterator[np.ndarray | None]:
+        for task in tasks:
+            graph = task.graph
+            order = np.argsort(graph.targets, kind="stable")
+            first_in = np.searchsorted(graph.targets[order], np.arange(len(graph) + 1))
+            factors = np.exp(graph.weights)
+            incoming = first_in, graph.sources[order], graph.weights[order], factors[order]
+            outgoing = graph.first_arc, graph.targets, graph.weights, factors
+            scores = node_scores(task, 0, task.scorer.frames, np.arange(len(graph)))
+            result = np.empty(scores.shape, np.float32)
+            yield result if _forward_backward(scores, graph.initial, graph.final, incoming, outgoing, result) else None

@@ -1,0 +1,147 @@
+"""Search graphs. A PhoneGraph joins phones; expanding it gives each three states, left to right."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from phonetk.errors import PhonetkError
+
+STATES_PER_PHONE = 3
+MAX_GRAPH_NODES = 3_000_000
+
+# A choice is the phone sequences that may fill one place in a word; an empty one skips the place.
+Choice = Sequence[Sequence[int]]
+Pronunciation = Sequence[Choice]
+
+
+@dataclass(frozen=True)
+class Graph:
+    """What a backend searches. Every node emits one frame; weights are natural logs, -inf for never.
+
+    `states` (nodes,) names the scorer's state for each node. Arcs are sorted by source.
+    `windows` (nodes, 2), if given, limits each node to the frames first <= t < last.
+    """
+
+    states: np.ndarray
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+    initial: np.ndarray
+    final: np.ndarray
+    windows: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    @cached_property
+    def first_arc(self) -> np.ndarray:
+        return np.searchsorted(self.sources, np.arange(len(self) + 1))
+
+    @cached_property
+    def is_left_to_right(self) -> bool:
+        return bool((self.targets >= self.sources).all())
+
+    def limited_to(self, windows: np.ndarray) -> "Graph":
+        return replace(self, windows=windows)
+
+
+@dataclass(frozen=True)
+class PhoneGraph:
+    """Nodes are phones; `words` holds each one's place in the transcript, or -1."""
+
+    phones: np.ndarray
+    words: np.ndarray
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+    initial: np.ndarray
+    final: np.ndarray
+
+    def expand(self, stay: np.ndarray, scale: float) -> Graph:
+        """Phone node n becomes nodes 3n to 3n + 2. `scale` is the acoustic scale, which transitions share."""
+        states = (STATES_PER_PHONE * self.phones[:, None] + np.arange(STATES_PER_PHONE)).ravel()
+        if len(states) > MAX_GRAPH_NODES:
+            raise PhonetkError(f"a graph of {len(states)} states is past the limit of {MAX_GRAPH_NODES}")
+        nodes = np.arange(len(states))
+        leave = scale * np.log1p(-stay[states])
+        inner = nodes.reshape(-1, STATES_PER_PHONE)[:, :-1].ravel()
+        last = nodes[STATES_PER_PHONE - 1 :: STATES_PER_PHONE]
+        sources = np.concatenate([nodes, inner, last[self.sources]])
+        targets = np.concatenate([nodes, inner + 1, STATES_PER_PHONE * self.targets])
+        weights = np.concatenate([scale * np.log(stay[states]), leave[inner], leave[last[self.sources]] + self.weights])
+        initial, final = np.full((2, len(nodes)), -np.inf)
+        initial[::STATES_PER_PHONE] = self.initial
+        final[last] = self.final + leave[last]
+        order = np.argsort(sources, kind="stable")
+        return Graph(states, sources[order], targets[order], weights[order], initial, final)
+
+
+def phone_loop(bigram: np.ndarray, bonus: float = 0.0) -> PhoneGraph:
+    """`bigram` holds log P(column | row), with the utterance's edge as the last row and column."""
+    count = len(bigram) - 1
+    sources, targets = np.divmod(np.arange(count * count), count)
+    weights = bigram[:-1, :-1].ravel() + bonus
+    return PhoneGraph(np.arange(count), np.full(count, -1), sources, targets, weights, bigram[-1, :-1], bigram[:-1, -1])
+
+
+def free_bigram(phones: int) -> np.ndarray:
+    return np.full((phones + 1, phones + 1), -np.log(phones))
+
+
+def count_bigrams(sequence: np.ndarray, phones: int) -> np.ndarray:
+    padded = np.concatenate([[phones], sequence, [phones]]).astype(np.int64)
+    return np.bincount(padded[:-1] * (phones + 1) + padded[1:], minlength=(phones + 1) ** 2).reshape(phones + 1, -1)
+
+
+def estimate_bigram(counts: np.ndarray, discount: float = 0.8) -> np.ndarray:
+    """Interpolated Kneser-Ney log probabilities."""
+    continuation = (counts > 0).sum(axis=0) + 0.1
+    kept = np.maximum(counts - discount, 0)
+    totals = np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return np.log((kept + (totals - kept.sum(axis=1, keepdims=True)) * continuation / continuation.sum()) / totals)
+
+
+def phone_chain(phones: np.ndarray) -> PhoneGraph:
+    count = len(phones)
+    initial, final = np.full((2, count), -np.inf)
+    initial[0] = final[-1] = 0
+    order = np.arange(count)
+    return PhoneGraph(phones.astype(np.int64), order, order[:-1], order[1:], np.zeros(count - 1), initial, final)
+
+
+def word_graph(words: Sequence[Sequence[Pronunciation]], pause: int, pause_probability: float = 0.2) -> PhoneGraph:
+    """Each word by any of its pronunciations, with an optional pause between words and at both ends."""
+    start = -1
+    phones: list[int] = []
+    owners: list[int] = []
+    arcs: list[tuple[int, int, float]] = []
+
+    def extend(ends: list[int], sequence: Sequence[int], word: int, weight: float = 0.0) -> list[int]:
+        for phone in sequence:
+            arcs.extend((end, len(phones), weight) for end in ends)
+            ends, weight = [len(phones)], 0.0
+            phones.append(phone)
+            owners.append(word)
+        return ends
+
+    def union(groups: list[list[int]]) -> list[int]:
+        return sorted({end for group in groups for end in group})
+
+    ends = [start, *extend([start], [pause], -1)]
+    for word, pronunciations in enumerate(words):
+        reached = []
+        for pronunciation in pronunciations:
+            current = ends
+            for choice in pronunciation:
+                current = union([extend(current, option, word) for option in choice])
+            reached.append([end for end in current if end not in ends])  # a word has at least one phone
+        ends = union(reached)
+        ends += extend(ends, [pause], -1, 0.0 if word == len(words) - 1 else np.log(pause_probability))
+    sources, targets, weights = (np.array(column) for column in zip(*arcs, strict=True))
+    initial, final = np.full((2, len(phones)), -np.inf)
+    initial[targets[sources == start]] = 0
+    final[[end for end in ends if end != start]] = 0
+    inside = sources != start
+    return PhoneGraph(np.array(phones), np.array(owners), sources[inside], targets[inside], weights[inside], initial, final)

@@ -1,0 +1,105 @@
+"""Reading text as people save it, and writing files so that they are whole or absent."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import charset_normalizer
+
+from phonetk.errors import PhonetkError
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_LINE_END = re.compile(r"\r\n?")
+
+
+def decode_text(data: bytes, name: object) -> str:
+    """Text with composed accents and plain line ends."""
+    # With almost nothing to sample, validity alone decides: IPA such as θ looks messy to the heuristics.
+    best = charset_normalizer.from_bytes(data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS).best()
+    if best is None:
+        raise PhonetkError(f"{name}: not text in UTF-8, UTF-16 or Windows-1252")
+    return _LINE_END.sub("\n", unicodedata.normalize("NFC", str(best)).lstrip("\ufeff"))
+
+
+def read_text(path: Path) -> str:
+    return decode_text(path.read_bytes(), path)
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Non-empty lines, stripped, with their numbers."""
+    for number, line in enumerate(text.split("\n"), 1):
+        if stripped := line.strip():
+            yield number, stripped
+
+
+def parse_pairs(text: str, name: object) -> dict[str, str]:
+    """Kaldi's 'key value' lines; the value is the rest of the line."""
+    pairs: dict[str, str] = {}
+    for number, line in numbered_lines(text):
+        key, *rest = line.split(None, 1)
+        if key in pairs:
+            raise PhonetkError(f"{name}:{number}: '{key}' is listed twice")
+        pairs[key] = "".join(rest)
+    return pairs
+
+
+def read_pairs(path: Path) -> dict[str, str]:
+    return parse_pairs(read_text(path), path)
+
+
+def parse_time(field: str, where: str) -> float:
+    try:
+        value = float(field)
+    except ValueError:
+        raise PhonetkError(f"{where}: '{field}' is not a number") from None
+    if not abs(value) < 1e15:
+        raise PhonetkError(f"{where}: '{field}' is not a finite number")
+    return value
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A temporary name that replaces `path` if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{os.getpid()}.part{path.suffix[:16]}")
+    number = 0
+    while temporary.exists():
+        number += 1
+        temporary = path.with_name(f".{os.getpid()}-{number}.part{path.suffix[:16]}")
+    try:
+        temporary.touch()
+        yield temporary
+        temporary.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(temporary)) and error.strerror:
+            error.filename = str(path)
+        raise
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str | Iterable[str]) -> None:
+    with atomic(path) as temporary, temporary.open("w", encoding="utf-8", errors="surrogateescape") as file:
+        file.writelines([text] if isinstance(text, str) else text)
+
+
+def write_pairs(path: Path, pairs: dict[str, str]) -> None:
+    """Sorted by code point, which for UTF-8 is Kaldi's byte order in any locale."""
+    write_text(path, (f"{key} {pairs[key]}".rstrip() + "\n" for key in sorted(pairs)))
+
+
+def files_under(root: Path) -> Iterator[Path]:
+    """Every visible file in a tree, in a fixed order, following links and skipping work directories."""
+    seen: set[Path] = set()
+    for folder, folders, names in os.walk(root, followlinks=True):
+        real = Path(folder).resolve()
+        if real in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        ours = {"data", "exp", "log"} if ".run" in folders else set()
+        folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in {"__MACOSX", *ours})
+        yield from (Path(folder, name) for name in sorted(names) if not name.startswith("."))

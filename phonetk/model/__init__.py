@@ -1,0 +1,1 @@
+"""The packaged model and what it does to a recording."""

@@ -1,0 +1,1 @@
+"""Error rates, trigger tables, ROC curves, boundaries and calibration."""

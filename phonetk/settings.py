@@ -1,0 +1,163 @@
+"""The types and ranges of all settings. Defaults and explanations are in conf/*.yaml."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from phonetk.phones import PhoneSet
+
+Count = Annotated[int, Meta(ge=1)]
+Natural = Annotated[int, Meta(ge=0)]
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+Share = Annotated[float, Meta(ge=0, lt=1)]
+
+
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class CorpusSettings(Section):
+    test_speakers: list[str]
+    held_out_share: Share
+    speaker_sets: dict[str, list[str]]
+    speaker_pattern: str | None
+    phone_tier: str | None
+    utterance_tier: str | None
+    burst_tier: str | None
+    channel: Count | None
+    lexicon: str | None
+    language: str | None
+    proper_nouns: Literal["keep", "leave_out"]
+
+
+class MfccSettings(Section):
+    num_ceps: Count
+    num_mel_bins: Annotated[int, Meta(ge=3, le=128)]
+    low_freq: Annotated[float, Meta(ge=0)]
+    high_freq: float
+    first_coefficient: Literal["c0", "energy"]
+
+
+class Wav2Vec2Settings(Section):
+    model: str
+    layer: Count
+
+
+class FeatureSettings(Section):
+    front_end: str
+    mfcc: MfccSettings
+    wav2vec2: Wav2Vec2Settings
+    tapers: Annotated[int, Meta(ge=1, le=9)]
+
+
+class MixtureSettings(Section):
+    max_gaussians: Annotated[int, Meta(ge=1, le=1024)]
+    frames_per_gaussian: Positive
+    variance_floor: Positive
+    variance_prior_frames: Annotated[float, Meta(ge=0)]
+
+
+class Schedule(Section):
+    passes: Count
+    realign_at: list[Count]
+    grow_from: Count
+    grow_until: Count
+    free_until: Natural
+    slack_frames: Natural
+
+
+class SearchSettings(Section):
+    acoustic_scales: Annotated[list[Positive], Meta(min_length=1)]
+    phone_bonuses: Annotated[list[float], Meta(min_length=1)]
+    beam: Positive
+
+
+class LdaSettings(Section):
+    dimensions: Count
+    splice: Natural
+    max_gaussians: Count
+
+
+class HmmSettings(Section):
+    start: Literal["labels", "flat"]
+    mixtures: MixtureSettings
+    from_labels: Schedule
+    flat_start: Schedule
+    lda: LdaSettings
+    search: SearchSettings
+    tuning_minutes: Positive
+
+
+class ElitistSettings(Section):
+    iterations: Count
+    variants: list[Literal["contexts", "jackknife"]]
+    jackknife_parts: Annotated[int, Meta(ge=2)]
+    retraining: Schedule
+
+
+class NetSettings(Section):
+    width: Count
+    dropout: Share
+    learning_rate: Positive
+    epochs: Positive
+    max_steps: Count
+
+
+class AugmentationSettings(Section):
+    copies: Count
+    max_minutes: Positive
+
+
+class RecogniserSettings(Section):
+    folds: Annotated[int, Meta(ge=2)]
+    augmentation: AugmentationSettings
+    net: NetSettings
+    dilations: list[Count]
+    search: SearchSettings
+
+
+class Transition(Section):
+    left: str
+    right: str
+    half_width_ms: Annotated[int, Meta(ge=1, le=100)]
+
+
+class DetectorSettings(Section):
+    half_width_ms: Annotated[int, Meta(ge=1, le=100)]
+    ignore_within_ms: Count
+    solver: Literal["batch", "recursive"]
+    transitions: dict[str, Transition | None]
+    augmentation: AugmentationSettings
+    classifier: NetSettings
+    locator: NetSettings
+
+
+class ConfidenceSettings(Section):
+    elite_precision: Share
+    max_minutes: Positive
+
+
+class ReportSettings(Section):
+    utterance: str | None
+    bootstrap_samples: Count
+
+
+class SlurmSettings(Section):
+    partition: str | None
+    minutes: Count
+    memory_gb: Natural
+    sbatch: dict[str, str]
+
+
+class Settings(Section):
+    corpus: CorpusSettings
+    phones: PhoneSet
+    features: FeatureSettings
+    hmm: HmmSettings
+    elitist: ElitistSettings
+    recogniser: RecogniserSettings
+    detectors: DetectorSettings
+    confidence: ConfidenceSettings
+    report: ReportSettings
+    slurm: SlurmSettings
