@@ -28,6 +28,8 @@ class CorpusSettings(Section):
     channel: Count | None
     lexicon: str | None
     language: str | None
+    g2p_voice: str | None
+    transcripts: dict[str, str]
     proper_nouns: Literal["keep", "leave_out"]
 
 

@@ -41,15 +41,18 @@ def path_segments(states: np.ndarray, labels: Sequence[str], duration: float) ->
     return timed(token_times(token_bounds(states), duration), [labels[phone] for phone in token_phones(states)])
 
 
-def bounds_from_times(segments: Sequence[Segment], frames: int, shortest: int = STATES_PER_PHONE) -> np.ndarray:
-    """Frame bounds near the segments' times that give each at least `shortest` frames. Gaps are shared."""
-    pairs = zip(segments, segments[1:], strict=False)
-    wanted = np.array([0, *(frame_at((before.end + after.start) / 2) for before, after in pairs), frames])
-    needed = shortest * np.arange(len(wanted))
-    spare = np.clip(wanted - needed, 0, frames - needed[-1])
+def spaced(bounds: np.ndarray, shortest: float) -> np.ndarray:
+    """Nearby bounds, with the same ends, that are in order and at least `shortest` apart."""
+    needed = shortest * np.arange(len(bounds))
+    spare = np.clip(bounds - needed, bounds[0], bounds[-1] - needed[-1])
     # Pushing crowded bounds later and pushing them earlier both fit, and so does their mean.
-    later, earlier = np.maximum.accumulate(spare), np.minimum.accumulate(spare[::-1])[::-1]
-    return needed + (later + earlier) // 2
+    return needed + (np.maximum.accumulate(spare) + np.minimum.accumulate(spare[::-1])[::-1]) / 2
+
+
+def bounds_from_times(segments: Sequence[Segment], frames: int, shortest: int = STATES_PER_PHONE) -> np.ndarray:
+    """Frame bounds near the segments' times that give each at least `shortest` frames, and its gap after it."""
+    wanted = np.array([0, *(frame_at(segment.start) for segment in segments[1:]), frames])
+    return spaced(wanted, shortest).astype(np.int64)
 
 
 def even_states(phones: np.ndarray, bounds: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries conf/, egs/ and utils/ inside the package; a checkout has them beside it.
 SHARE = _PACKAGE / "share" if (_PACKAGE / "share").is_dir() else _PACKAGE.parent
 # Mappings whose keys are the user's own. The second kind is replaced whole, not merged.
-_OPEN = {"corpus.speaker_sets", "phones.classes", "detectors.transitions", "slurm.sbatch"}
+_OPEN = {"corpus.speaker_sets", "corpus.transcripts", "phones.classes", "detectors.transitions", "slurm.sbatch"}
 _REPLACED = {f"phones.{name}" for name in ("training_map", "scoring_map", "contexts", "ipa", "spellings")}
 
 

@@ -16,16 +16,22 @@ _LINE_END = re.compile(r"\r\n?")
 
 
 def decode_text(data: bytes, name: object) -> str:
-    """Text with composed accents and plain line ends."""
+    """Text with plain line ends."""
     # With almost nothing to sample, validity alone decides: IPA such as θ looks messy to the heuristics.
     best = charset_normalizer.from_bytes(data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS).best()
     if best is None:
         raise PhonetkError(f"{name}: not text in UTF-8, UTF-16 or Windows-1252")
-    return _LINE_END.sub("\n", unicodedata.normalize("NFC", str(best)).lstrip("\ufeff"))
+    return _LINE_END.sub("\n", str(best).lstrip("\ufeff"))
+
+
+def composed(text: str) -> str:
+    """One spelling for each accented letter."""
+    return unicodedata.normalize("NFC", text)
 
 
 def read_text(path: Path) -> str:
-    return decode_text(path.read_bytes(), path)
+    text = decode_text(path.read_bytes(), path)
+    return text if path.suffix == ".scp" else composed(text)  # file names must keep their own spelling
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -40,6 +46,7 @@ def parse_pairs(text: str, name: object) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for number, line in numbered_lines(text):
         key, *rest = line.split(None, 1)
+        key = composed(key)
         if key in pairs:
             raise PhonetkError(f"{name}:{number}: '{key}' is listed twice")
         pairs[key] = "".join(rest)

@@ -1,0 +1,112 @@
+"""What every corpus reader yields, and how a recording becomes checked utterances."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from phonetk.errors import PhonetkError
+from phonetk.io.audio import audio_duration, open_audio
+from phonetk.io.files import composed
+from phonetk.io.labels import ROUNDING, check_labels, read_lab, read_phn, read_transcript
+from phonetk.io.textgrid import PHONE_TIERS, UTTERANCE_TIERS, find_tier, read_textgrid
+from phonetk.segments import Segment
+from phonetk.settings import CorpusSettings
+
+_CUT_ABOVE_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Recording:
+    """`audio` is a wav.scp entry. Labels come from a file, or are given as `phones` or `text`.
+
+    `sets` is the corpus's own split, if it has one. `key` and `span` come from a Kaldi data directory.
+    """
+
+    speaker: str
+    name: str
+    audio: str
+    label_file: Path | None = None
+    phones: list[Segment] | None = None
+    text: str | None = None
+    sets: tuple[str, ...] = ()
+    sex: str | None = None
+    key: str | None = None
+    span: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """`left_out` has (file, reason) pairs. `files` are those outside the corpus's folder that it rests on."""
+
+    recordings: list[Recording]
+    left_out: list[tuple[str, str]] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Spoken:
+    """One utterance. `span` is its place in the recording, if not all of it; other times are its own."""
+
+    duration: float
+    span: tuple[float, float] | None = None
+    phones: list[Segment] | None = None
+    text: str | None = None
+    bursts: list[float] | None = None
+
+
+def key_part(name: str) -> str:
+    """Only characters that sort after the '-' between speaker and name, so that Kaldi's two orders agree."""
+    return re.sub(r"\W", "_", composed(name))
+
+
+def _inside(segments: list[Segment], start: float, end: float) -> list[Segment]:
+    own = (s for s in segments if start <= (s.start + s.end) / 2 < end)
+    return [Segment(max(s.start, start) - start, min(s.end, end) - start, s.label) for s in own]
+
+
+def _from_textgrid(path: Path, duration: float, settings: CorpusSettings) -> list[Spoken]:
+    grid = read_textgrid(path)
+    tier = find_tier(grid, settings.phone_tier, PHONE_TIERS, path)
+    cuts = None
+    # A short file's utterance tier only marks where its speech is; cutting would lose the silence around it.
+    if tier is None or settings.utterance_tier or duration > _CUT_ABOVE_SECONDS:
+        cuts = find_tier(grid, settings.utterance_tier, UTTERANCE_TIERS, path)
+    if tier is None and cuts is None:
+        if len(grid.tiers) != 1:
+            names = ", ".join(f"'{tier.name}'" for tier in grid.tiers)
+            raise PhonetkError(f"{path}: set corpus.phone_tier or corpus.utterance_tier to one of {names}")
+        tier = grid.tiers[0]
+    phones = check_labels(tier.labelled, duration, path) if tier else None
+    marks = find_tier(grid, settings.burst_tier, (), path)
+    bursts = [mark.start for mark in (marks.entries if marks.points else marks.labelled)] if marks else None
+    if cuts is None:
+        return [Spoken(duration, None, phones, None, bursts)]
+    spoken = []
+    for (start, end, _, _), cut in zip(check_labels(cuts.labelled, duration, path), cuts.labelled, strict=True):
+        own_bursts = bursts and [time - start for time in bursts if start <= time < end]
+        spoken.append(Spoken(end - start, (start, end), phones and _inside(phones, start, end), cut.label, own_bursts))
+    return spoken
+
+
+def read_utterances(recording: Recording, settings: CorpusSettings) -> list[Spoken]:
+    duration = audio_duration(recording.audio)
+    span = recording.span
+    if span:
+        if span[1] > duration + ROUNDING:
+            raise PhonetkError(f"{recording.name}: the segment ends at {span[1]} s, past the audio's {duration:.3f} s")
+        duration = min(span[1], duration) - span[0]
+    phones, text, path = recording.phones, recording.text, recording.label_file
+    suffix = path.suffix.lower() if path else ""
+    if path and suffix == ".textgrid":
+        return _from_textgrid(path, duration, settings)
+    if path and suffix == ".phn":
+        with open_audio(recording.audio) as stream:
+            phones = read_phn(path, stream.rate)
+    elif path and phones is None:
+        phones = read_lab(path) if suffix == ".lab" else None
+        text = read_transcript(path) if phones is None else None
+    if phones is not None:
+        phones = check_labels(phones, duration, path or recording.name)
+        if phones and phones[-1].end < duration / 100:
+            raise PhonetkError(f"{path}: the labels end at {phones[-1].end:.4f} s of {duration:.2f} s; check their time unit")
+    return [Spoken(duration, span, phones, text)]

@@ -1,0 +1,49 @@
+"""One round of the elitist loop for one utterance: which tokens stay elite, and how the round went."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from phonetk.scoring.time_alignment import warp
+from phonetk.segments import Segment
+
+COUNTS = ("tokens", "ok", "substituted", "omitted", "inserted")
+TOKENS, OK, SUBSTITUTED, OMITTED, INSERTED = range(5)
+
+
+def relabel(
+    reference: Sequence[Segment],
+    demoted: Sequence[bool],
+    hypothesis: Sequence[Segment],
+    hypothesis_demoted: Sequence[bool],
+    targets: Collection[str],
+) -> tuple[list[bool], np.ndarray]:
+    """The new demotion flags, and COUNTS for all phones and for the targets, shape (2, 5).
+
+    A token stays elite only if it was elite and its own elite model recognised it. Labels carry
+    no context, so a confusion between one phone's contexts is correct.
+    """
+    partner = warp(reference, hypothesis)
+    counts = np.zeros((2, len(COUNTS)), np.int64)
+
+    def count(token: Segment, outcome: int) -> None:
+        counts[: 1 + (token.label in targets), outcome] += 1
+
+    flags = []
+    for r, token in enumerate(reference):
+        h = partner.get(r)
+        kept = not demoted[r] and h is not None and hypothesis[h].label == token.label and not hypothesis_demoted[h]
+        flags.append(not kept)
+        count(token, TOKENS)
+        if not demoted[r]:
+            count(token, OK if kept else OMITTED if h is None else SUBSTITUTED)
+    paired = set(partner.values())
+    for h, token in enumerate(hypothesis):
+        if h not in paired and not hypothesis_demoted[h]:
+            count(token, INSERTED)
+    return flags, counts
+
+
+def accuracy_terms(counts: np.ndarray) -> np.ndarray:
+    """The numerator and denominator of the paper's accuracy, (Ok - Ins) / (Ok + Sub + Omi), on the last axis."""
+    return np.stack([counts[..., OK] - counts[..., INSERTED], counts[..., OK:INSERTED].sum(axis=-1)], axis=-1)

@@ -1,0 +1,94 @@
+"""The non-linear burst detector: the paper's filter proposes, and networks with wider context decide."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from phonetk.events.contours import Contours, symmetric_edges
+from phonetk.events.filters import Filter, keep_apart, pick_peaks
+from phonetk.events.locator import BURST, Locator
+from phonetk.hmm.graphs import STATES_PER_PHONE
+from phonetk.nets.network import Network, sigmoid
+from phonetk.phones import PhoneSet
+from phonetk.scoring.roc import TOLERANCE
+from phonetk.segments import FINE_RATE, FRAME_ORIGIN, FRAME_SHIFT
+
+BROAD_CLASSES = ("closure", "stop", "affricate", "fricative", "silence", "nasal", "approximant", "vowel")
+LOWEST_SCORE = 0.001
+_EDGES = symmetric_edges(3, 7, 13, 22, 35, 55, 85, 125)
+_POSTERIOR_FRAMES = np.array([-5, -3, -1, 0, 1, 3, 5])
+_BURST_SPACING_MS = 35
+_PEAK_SPREAD_MS = 6
+_BLOCK = 4096
+
+
+def broad_posteriors(posteriors: np.ndarray, labels: list[str], phones: PhoneSet) -> np.ndarray:
+    """State posteriors summed to shape (frames, BROAD_CLASSES, STATES_PER_PHONE)."""
+    member = np.array([[label in phones.members(name) for name in BROAD_CLASSES] for label in labels], np.float32)
+    summed = posteriors @ np.kron(member, np.eye(STATES_PER_PHONE, dtype=np.float32))
+    return summed.reshape(len(posteriors), len(BROAD_CLASSES), STATES_PER_PHONE)
+
+
+def frames_at(milliseconds: np.ndarray, frames: int) -> np.ndarray:
+    return np.clip((milliseconds / FINE_RATE - FRAME_ORIGIN) // FRAME_SHIFT, 0, frames - 1).astype(int)
+
+
+@dataclass(frozen=True)
+class Proposals:
+    """The filter's peaks in one recording, in ms, and what there is to judge them by."""
+
+    places: np.ndarray
+    contours: Contours
+    broad: np.ndarray
+
+    @staticmethod
+    def of(stream: np.ndarray, proposer: Filter, broad: np.ndarray) -> "Proposals":
+        places = pick_peaks(proposer(stream)) if len(broad) else np.zeros(0, int)
+        return Proposals(places, Contours.of(stream), broad)
+
+    def features(self, places: np.ndarray) -> np.ndarray:
+        """The contours' description, then the posteriors'."""
+        frames = np.clip(frames_at(places, len(self.broad))[:, None] + _POSTERIOR_FRAMES, 0, len(self.broad) - 1)
+        heard = np.sqrt(self.broad[frames]).reshape(len(places), POSTERIOR_FEATURES)
+        return np.hstack([self.contours.describe(places[:, None], _EDGES)[:, 0], heard])
+
+    def outcomes(self, bursts: np.ndarray) -> np.ndarray:
+        """1 for the peak nearest to each burst, -1 (not to learn from) for others in its reach, else 0."""
+        outcomes = np.zeros(len(self.places), np.int8)
+        for burst in bursts if len(self.places) else ():
+            distance = np.abs(self.places / FINE_RATE - burst)
+            outcomes[(distance <= TOLERANCE) & (outcomes == 0)] = -1
+            if distance.min() <= TOLERANCE:
+                outcomes[distance.argmin()] = 1
+        return outcomes
+
+
+POSTERIOR_FEATURES = len(_POSTERIOR_FRAMES) * len(BROAD_CLASSES) * STATES_PER_PHONE
+
+
+@dataclass(frozen=True)
+class BurstDetector:
+    """As in the recogniser, network k never saw fold k. Scores at or above `threshold` are bursts."""
+
+    proposer: Filter
+    networks: list[Network]
+    calibration: Network
+    threshold: float
+
+    def without(self, fold: int) -> "BurstDetector":
+        return replace(self, networks=[self.networks[fold]])
+
+    def probabilities(self, features: np.ndarray) -> np.ndarray:
+        logits = np.mean([network(features) for network in self.networks], axis=0)
+        return sigmoid(self.calibration(logits)[:, 0].astype(np.float64))
+
+    def detect(self, proposals: Proposals, locator: Locator) -> np.ndarray:
+        """Rows of (seconds, probability) in time order, down to LOWEST_SCORE."""
+        scores = np.zeros(len(proposals.places))
+        for first in range(0, len(scores), _BLOCK):
+            block = slice(first, first + _BLOCK)
+            scores[block] = self.probabilities(proposals.features(proposals.places[block]))
+        likely = scores >= LOWEST_SCORE
+        places = locator.locate(proposals.contours, proposals.places[likely], BURST, _PEAK_SPREAD_MS)
+        found = np.column_stack([places / FINE_RATE, scores[likely]])[np.argsort(places, kind="stable")]
+        return found[keep_apart(np.round(found[:, 0] * FINE_RATE).astype(np.int64), found[:, 1], _BURST_SPACING_MS)]

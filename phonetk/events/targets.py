@@ -1,0 +1,43 @@
+"""Where events are, according to phone labels. Times are in seconds."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from phonetk.features.multitaper import ENERGY, HIGH_ENERGY
+from phonetk.segments import FINE_RATE, Segment
+
+_BEFORE_MS, _AFTER_MS = 12, 4
+_MIN_RISE = 1.2  # natural-log units of energy, about 5 dB
+
+
+def label_starts(phones: Sequence[Segment], labels: Collection[str]) -> np.ndarray:
+    return np.array([phone.start for phone in phones if phone.label in labels])
+
+
+def transition_times(phones: Sequence[Segment], left: Collection[str], right: Collection[str]) -> np.ndarray:
+    pairs = zip(phones, phones[1:], strict=False)
+    return np.array([after.start for before, after in pairs if before.label in left and after.label in right])
+
+
+def bursts_inside(phones: Sequence[Segment], stops: Collection[str], stream: np.ndarray) -> np.ndarray:
+    """Model-labelled bursts for stops whose labels start at the closure: the sharpest rise out of quiet.
+
+    A stop with no such rise is taken to be unreleased.
+    """
+    energy = 0.7 * stream[:, HIGH_ENERGY] + 0.3 * stream[:, ENERGY]
+    sums = np.concatenate([[0], np.cumsum(energy, dtype=np.float64)])
+    times = []
+    for phone in phones:
+        if phone.label not in stops:
+            continue
+        first = max(round(phone.start * FINE_RATE), _BEFORE_MS)
+        places = np.arange(first, min(round(phone.end * FINE_RATE), len(stream) - _AFTER_MS))
+        if len(places):
+            before = (sums[places] - sums[places - _BEFORE_MS]) / _BEFORE_MS
+            rise = (sums[places + _AFTER_MS] - sums[places]) / _AFTER_MS - before
+            # Voice onset is a rise too, but not out of the stop's quietest stretch.
+            best = (rise - 0.5 * (before - before.min())).argmax()
+            if rise[best] >= _MIN_RISE:
+                times.append(places[best] / FINE_RATE)
+    return np.array(times)

@@ -1,0 +1,59 @@
+"""The papers' acoustic model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from phonetk.features.transforms import Projection
+from phonetk.hmm.estimation import Statistics, flat_mixtures, stay_probabilities, update_mixtures
+from phonetk.hmm.graphs import STATES_PER_PHONE, free_bigram
+from phonetk.hmm.mixtures import Mixtures, MixtureScorer
+from phonetk.hmm.search import Search
+from phonetk.phones import PhoneSet
+from phonetk.settings import MixtureSettings, Schedule
+
+_TRAINING_SCALE = 0.1
+
+
+@dataclass(frozen=True)
+class GmmHmm:
+    """`demoted` says, for each unit, whether it models the tokens that the elitist loop has demoted."""
+
+    phones: PhoneSet
+    projection: Projection
+    mixtures: Mixtures
+    search: Search
+    demoted: list[bool]
+
+    @staticmethod
+    def flat(phones: PhoneSet, labels: list[str], projection: Projection, beam: float) -> "GmmHmm":
+        states = STATES_PER_PHONE * len(labels)
+        dimensions = projection(np.zeros((1, projection.columns), np.float32)).shape[1]
+        search = Search(labels, np.full(states, 0.7), free_bigram(len(labels)), _TRAINING_SCALE, 0.0, beam)
+        return GmmHmm(phones, projection, flat_mixtures(states, dimensions), search, [False] * len(labels))
+
+    def scorer(self, projected: np.ndarray) -> MixtureScorer:
+        return MixtureScorer(self.mixtures, projected, self.search.scale)
+
+    def updated(self, stats: Statistics, settings: MixtureSettings, schedule: Schedule, number: int) -> "GmmHmm":
+        """The model after pass `number` of a schedule, counted from 1."""
+        growth = None
+        if schedule.grow_from <= number <= schedule.grow_until and number < schedule.passes:
+            growth = (number - schedule.grow_from + 1) / (schedule.grow_until - schedule.grow_from + 1)
+        mixtures = update_mixtures(self.mixtures, stats, settings, growth, np.random.default_rng(number))
+        frames = np.add.reduceat(stats.moments[:, -1], self.mixtures.offsets[:-1])
+        return replace(self, mixtures=mixtures, search=replace(self.search, stay=stay_probabilities(frames, stats.visits)))
+
+    def with_units(self, parents: list[int], demoted: list[bool]) -> "GmmHmm":
+        """A free loop over new units, each starting as a copy of its parent."""
+        states = (STATES_PER_PHONE * np.array(parents)[:, None] + np.arange(STATES_PER_PHONE)).ravel()
+        # A copy with no data of its own ties with its parent; the earlier unit should win on every backend.
+        bigram = free_bigram(len(set(self.search.labels)))[0, 0] - 1e-4 * np.arange(len(parents) + 1)
+        search = replace(
+            self.search,
+            labels=[self.search.labels[parent] for parent in parents],
+            stay=self.search.stay[states],
+            bigram=np.tile(bigram, (len(bigram), 1)),
+        )
+        mixtures = Mixtures.from_states([self.mixtures.of_state(state) for state in states])
+        return replace(self, mixtures=mixtures, search=search, demoted=demoted)

@@ -1,0 +1,81 @@
+"""Decoding and alignment for any acoustic model with three states a phone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from phonetk.errors import PhonetkError
+from phonetk.hmm.backends import Backend, Scorer, Task
+from phonetk.hmm.graphs import STATES_PER_PHONE, Graph, PhoneGraph, phone_loop
+
+_ALIGNMENT_BEAM = 150  # in unscaled log likelihood
+
+
+@dataclass(frozen=True)
+class Search:
+    """Scorers passed in must be scaled by `scale`.
+
+    `labels` names each three-state unit; units may share a label. `stay` (states,) holds self-loop
+    probabilities, `bigram` is as for phone_loop, and `bonus` rewards each phone entered.
+    """
+
+    labels: list[str]
+    stay: np.ndarray
+    bigram: np.ndarray
+    scale: float
+    bonus: float
+    beam: float
+
+    @cached_property
+    def loop(self) -> Graph:
+        """Its node numbers are state numbers."""
+        return phone_loop(self.bigram, self.bonus).expand(self.stay, self.scale)
+
+    def decode(self, scorers: Sequence[Scorer], backend: Backend) -> list[np.ndarray]:
+        """Per-frame states; none for an utterance shorter than a phone."""
+        paths = backend.best_paths([Task(self.loop, scorer) for scorer in scorers], self.beam)
+        if any(path is None and s.frames >= STATES_PER_PHONE for path, s in zip(paths, scorers, strict=True)):
+            raise PhonetkError("decoding found no path: the features hold NaN or huge values")
+        return [path.nodes if path else np.zeros(0, np.int32) for path in paths]
+
+    def posteriors(self, scorers: Sequence[Scorer], backend: Backend) -> Iterator[np.ndarray]:
+        """State posteriors, shape (frames, states); zeros for an utterance shorter than a phone."""
+        found = backend.posteriors([Task(self.loop, scorer) for scorer in scorers])
+        for scorer, posterior in zip(scorers, found, strict=True):
+            yield np.zeros((scorer.frames, len(self.stay)), np.float32) if posterior is None else posterior
+
+    def align(
+        self,
+        transcripts: Sequence[PhoneGraph],
+        scorers: Sequence[Scorer],
+        backend: Backend,
+        windows: Sequence[np.ndarray] | None = None,
+    ) -> list[np.ndarray | None]:
+        """Per-frame nodes of each expanded transcript, or None if it has too many phones for its frames."""
+        graphs = [transcript.expand(self.stay, self.scale) for transcript in transcripts]
+        if windows is not None:
+            graphs = [graph.limited_to(own) for graph, own in zip(graphs, windows, strict=True)]
+        paths = backend.best_paths(list(map(Task, graphs, scorers)), _ALIGNMENT_BEAM * self.scale)
+        return [path.nodes if path else None for path in paths]
+
+
+def states_of(transcript: PhoneGraph, nodes: np.ndarray) -> np.ndarray:
+    phone, position = np.divmod(nodes, STATES_PER_PHONE)
+    return (STATES_PER_PHONE * transcript.phones[phone] + position).astype(np.int32)
+
+
+def same_label_states(labels: Sequence[str | None]) -> np.ndarray:
+    """Shape (states, units): multiplying by it sums state posteriors over the units that share a label."""
+    same = np.array([[first == second for second in labels] for first in labels], np.float32)
+    return np.repeat(same, STATES_PER_PHONE, axis=0)
+
+
+def own_frames(by_unit: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """Each frame's value, out of (frames, units), for the unit that a path is in."""
+    return by_unit[np.arange(len(states)), states // STATES_PER_PHONE]
+
+
+def token_means(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    return np.add.reduceat(values, bounds[:-1]) / np.diff(bounds)

@@ -1,0 +1,69 @@
+"""A transcript of phones or words as a graph to align."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from phonetk.errors import PhonetkError, some
+from phonetk.hmm.graphs import STATES_PER_PHONE, PhoneGraph, phone_chain, word_graph
+from phonetk.hmm.paths import token_bounds
+from phonetk.phones import PhoneSet
+from phonetk.segments import Segment
+from phonetk.text.lexicon import Lexicon, labels_of, realisations
+
+
+@dataclass(frozen=True)
+class Speller:
+    """With a lexicon, transcripts are words. Without one they are phones, in corpus or training labels."""
+
+    labels: Sequence[str]
+    phones: PhoneSet
+    lexicon: Lexicon | None = None
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {label: number for number, label in reversed(list(enumerate(self.labels)))}
+
+    def _require(self, labels: Iterable[str]) -> None:
+        if unknown := sorted(set(labels) - self._numbers.keys()):
+            raise PhonetkError(f"unknown phone: {some(unknown, 10)}")
+
+    def numbered(self, labels: Sequence[str]) -> np.ndarray:
+        self._require(labels)
+        return np.array([self._numbers[label] for label in labels], np.int64)
+
+    def plain(self, tokens: Sequence[str]) -> np.ndarray:
+        """One phone sequence; for words, the first way to say each, between two pauses."""
+        if not tokens:
+            raise PhonetkError("the transcript is empty")
+        if self.lexicon is None:
+            return self.numbered([label for token in tokens if (label := self.phones.training_label(token))])
+        firsts = (word[0] for word in realisations(tokens, self.lexicon, self.phones))
+        spoken = [label for places in firsts for options in places for label in options[0]]
+        return self.numbered([self.phones.pause, *spoken, self.phones.pause])
+
+    def graph(self, tokens: Sequence[str]) -> PhoneGraph:
+        if self.lexicon is None or not tokens:
+            return phone_chain(self.plain(tokens))
+        words = realisations(tokens, self.lexicon, self.phones)
+        self._require(labels_of((way for token in set(tokens) for way in self.lexicon[token]), self.phones))
+        numbered = [
+            [[[[self._numbers[label] for label in option] for option in place] for place in way] for way in word]
+            for word in words
+        ]
+        return word_graph(numbered, self._numbers[self.phones.pause])
+
+
+def token_words(transcript: PhoneGraph, nodes: np.ndarray) -> np.ndarray:
+    """For each phone of an aligned path, its word's place in the transcript, or -1."""
+    return transcript.words[nodes[token_bounds(nodes)[:-1]] // STATES_PER_PHONE]
+
+
+def word_segments(phones: Sequence[Segment], owners: np.ndarray, words: Sequence[str]) -> list[Segment]:
+    spans: dict[int, Segment] = {}
+    for phone, owner in zip(phones, owners.tolist(), strict=True):
+        if owner >= 0:
+            spans[owner] = Segment(spans.get(owner, phone).start, phone.end, words[owner])
+    return list(spans.values())

@@ -1,0 +1,82 @@
+"""Trains a Network with torch. Import this only where training happens: torch is slow to load."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from phonetk.nets.network import Layer, Network
+from phonetk.settings import NetSettings
+
+Batch = tuple[np.ndarray, np.ndarray]
+_WEIGHT_DECAY = 0.1
+_MIN_STEPS = 60
+
+
+class _Trainable(torch.nn.Module):
+    """A Network with batch normalisation and dropout, on inputs of shape (examples, rows, inputs)."""
+
+    def __init__(self, inputs: int, offsets: list[list[int]], outputs: int, settings: NetSettings) -> None:
+        super().__init__()
+        self.offsets, self.dropout = offsets, settings.dropout
+        sizes = [inputs] + [settings.width] * (len(offsets) - 1)
+        self.hidden: Any = torch.nn.ModuleList(
+            torch.nn.Linear(size * len(taps), settings.width, bias=False) for size, taps in zip(sizes, offsets, strict=True)
+        )
+        self.norms: Any = torch.nn.ModuleList(torch.nn.BatchNorm1d(settings.width, momentum=0.03) for _ in offsets)
+        self.output = torch.nn.Linear(settings.width, outputs)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        for number, (taps, linear, norm) in enumerate(zip(self.offsets, self.hidden, self.norms, strict=True)):
+            reach = max(taps)
+            rows = x.shape[1] - 2 * reach
+            seen = torch.cat([x.narrow(1, reach + tap, rows) for tap in taps], dim=2) if reach else x
+            y = norm(linear(seen).flatten(0, 1)).relu_().unflatten(0, (len(x), rows))
+            # One mask for all rows of an example regularises as well and costs far less to draw.
+            mask = (torch.rand(len(x), 1, y.shape[2]) >= self.dropout) / (1 - self.dropout)
+            x = torch.addcmul(x.narrow(1, reach, rows), y, mask) if number else y * mask
+        return self.output(x)
+
+    @torch.no_grad()
+    def export(self, mean: np.ndarray, deviation: np.ndarray) -> Network:
+        layers = []
+        for taps, linear, norm in zip(self.offsets, self.hidden, self.norms, strict=True):
+            gain = norm.weight / (norm.running_var + norm.eps).sqrt()
+            layers.append(Layer(taps, (linear.weight.T * gain).numpy(), (norm.bias - gain * norm.running_mean).numpy()))
+        first = layers[0]
+        weights = first.weights / np.tile(deviation, len(first.offsets))[:, None]
+        layers[0] = Layer(first.offsets, weights, first.bias - np.tile(mean, len(first.offsets)) @ weights)
+        last = Layer([0], self.output.weight.T.numpy().copy(), self.output.bias.numpy().copy())
+        return Network([*layers, last])
+
+
+def train_network(
+    draw: Callable[[np.random.Generator], Batch],
+    loss: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
+    offsets: list[list[int]],
+    outputs: int,
+    batches_per_epoch: float,
+    settings: NetSettings,
+    seed: int,
+) -> Network:
+    """`draw` gives float32 inputs (examples, rows, inputs) and targets. `offsets` has one entry a hidden layer."""
+    rng = np.random.default_rng(seed)
+    torch.manual_seed(seed)
+    torch.set_flush_denormal(True)
+    sample = np.concatenate([draw(rng)[0] for _ in range(8)])
+    mean, deviation = sample.mean(axis=(0, 1)), sample.std(axis=(0, 1)) + np.float32(0.01)
+    net = _Trainable(len(mean), offsets, outputs, settings)
+    steps = min(max(round(settings.epochs * batches_per_epoch), _MIN_STEPS), settings.max_steps)
+    optimiser = torch.optim.AdamW(net.parameters(), weight_decay=_WEIGHT_DECAY, betas=(0.9, 0.98), fused=True)
+    try:
+        for step in range(steps):
+            progress = (step + 0.5) / steps
+            optimiser.param_groups[0]["lr"] = settings.learning_rate * min(progress / 0.05, 1 - progress)
+            inputs, targets = draw(rng)
+            optimiser.zero_grad()
+            loss(net(torch.from_numpy((inputs - mean) / deviation)), torch.from_numpy(targets)).backward()
+            optimiser.step()
+    finally:
+        torch.set_flush_denormal(False)
+    return net.export(mean, deviation)
