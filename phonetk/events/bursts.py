@@ -42,9 +42,9 @@ class Proposals:
     broad: np.ndarray
 
     @staticmethod
-    def of(stream: np.ndarray, proposer: Filter, broad: np.ndarray) -> "Proposals":
-        places = pick_peaks(proposer(stream)) if len(broad) else np.zeros(0, int)
-        return Proposals(places, Contours.of(stream), broad)
+    def of(stream: np.ndarray, contours: Contours, proposer: Filter | None, broad: np.ndarray) -> "Proposals":
+        places = pick_peaks(proposer(stream)) if proposer and len(broad) else np.zeros(0, int)
+        return Proposals(places, contours, broad)
 
     def features(self, places: np.ndarray) -> np.ndarray:
         """The contours' description, then the posteriors'."""

@@ -45,10 +45,8 @@ def normal_equations(windows: np.ndarray, target: np.ndarray) -> np.ndarray:
     return np.column_stack([windows.T @ windows, windows.T @ target])
 
 
-def solve_filter(equations: np.ndarray, stream_columns: int, columns: int) -> Filter:
-    """The least-squares filter on the first `columns` of the stream."""
-    used = np.flatnonzero(np.arange(len(equations)) % stream_columns < columns)
-    taps = np.linalg.solve(equations[np.ix_(used, used)] + _RIDGE * np.eye(len(used)), equations[used, -1])
+def solve_filter(equations: np.ndarray, columns: int) -> Filter:
+    taps = np.linalg.solve(equations[:, :-1] + _RIDGE * np.eye(len(equations)), equations[:, -1])
     return Filter(taps.reshape(-1, columns))
 
 

@@ -1,5 +1,7 @@
 """Stored models and checkpoints: a dataclass as JSON, with its arrays beside it in one safetensors file."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,7 +41,8 @@ def save_record(path: Path, record: object) -> None:
         temporary.write_bytes(save(tensors, {"phonetk": header}))
 
 
-def load_record(path: Path, kind: type[T]) -> T:
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[_Envelope, Any]]:
     if not path.is_file():
         raise PhonetkError(f"{path}: no such file")
     try:
@@ -47,12 +50,18 @@ def load_record(path: Path, kind: type[T]) -> T:
             envelope = msgspec.json.decode((file.metadata() or {}).get("phonetk", ""), type=_Envelope)
             if envelope.format_version > FORMAT_VERSION:
                 raise PhonetkError(f"{path}: format {envelope.format_version} needs a newer phonetk")
-            if envelope.kind != kind.__name__:
-                raise PhonetkError(f"{path}: holds a {envelope.kind}, not a {kind.__name__}")
-
-            def fetch(_: type, name: Any) -> np.ndarray:
-                return file.get_tensor(name)
-
-            return msgspec.json.decode(envelope.record, type=kind, dec_hook=fetch)
+            yield envelope, file
     except (SafetensorError, msgspec.DecodeError) as error:
         raise PhonetkError(f"{path}: corrupt, or not a phonetk file ({error})") from None
+
+
+def record_kind(path: Path) -> str:
+    with _opened(path) as (envelope, _):
+        return envelope.kind
+
+
+def load_record(path: Path, kind: type[T]) -> T:
+    with _opened(path) as (envelope, file):
+        if envelope.kind != kind.__name__:
+            raise PhonetkError(f"{path}: holds a {envelope.kind}, not a {kind.__name__}")
+        return msgspec.json.decode(envelope.record, type=kind, dec_hook=lambda _, name: file.get_tensor(name))

@@ -2,15 +2,16 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, TypeVar
 
 import numpy as np
 
 from phonetk.errors import PhonetkError, describe
-from phonetk.io.files import decode_text
+from phonetk.io.files import atomic, composed, decode_text
 from phonetk.io.matrices import encode_matrix, read_matrix
 from phonetk.io.streams import is_command, open_input, open_output
 
@@ -88,7 +89,7 @@ def _scp_lines(name: str) -> Iterator[tuple[str, str]]:
                 if len(fields) == 1:
                     raise PhonetkError(f"{name}: the line for '{fields[0]}' names no file")
                 if fields:
-                    yield fields[0], fields[1]
+                    yield composed(fields[0]), fields[1]
 
 
 def _entries(
@@ -210,3 +211,10 @@ def write_matrices(wspecifier: str, compress: bool = False) -> Iterator[Callable
                 stream.flush()
 
         yield write
+
+
+def write_ark(path: Path, entries: Iterable[tuple[str, np.ndarray]]) -> dict[str, int]:
+    """Returns each key's offset."""
+    with atomic(path) as temporary, temporary.open("wb") as file:
+        writer = ArkWriter(file)
+        return {key: writer.write(key, matrix) for key, matrix in entries}

@@ -8,6 +8,7 @@ from phonetk.hmm.backends import TableScorer
 from phonetk.hmm.search import Search
 from phonetk.nets.network import Network, log_softmax
 
+PRODUCT_BACKEND = "native"
 _BLOCK_FRAMES = 8192
 
 

@@ -1,7 +1,6 @@
 """A written sentence as the words that were spoken."""
 
 import re
-from collections.abc import Iterable
 
 from num2words import num2words
 
@@ -73,6 +72,6 @@ def capitalised_inside(text: str) -> set[str]:
     return found
 
 
-def proper_nouns(text: str, known: Iterable[str]) -> list[str]:
+def proper_nouns(text: str, known: set[str]) -> list[str]:
     """`known` is `capitalised_inside` over a corpus, so that a name counts at the start of a sentence too."""
-    return sorted(set(re.findall(r"[^\W\d_]+(?:-[^\W\d_]+)*", text)).intersection(known))
+    return sorted(set(re.findall(r"[^\W\d_]+(?:-[^\W\d_]+)*", text)) & known)

@@ -1,0 +1,50 @@
+"""The phonetk executable. Commands import what they need only when run, so that table commands start fast."""
+
+import logging
+import os
+import signal
+import sys
+
+from phonetk import __version__
+from phonetk.cli import recipes, recordings, scoring, tables
+from phonetk.cli.parsing import Commands, Parser
+from phonetk.errors import PhonetkError, describe
+
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="phonetk", description="Find well-realized speech sounds and stop bursts in recordings.")
+    parser.add_argument("--version", action="version", version=f"phonetk {__version__}")
+    commands = Commands(parser)
+    for group in (recordings, recipes, tables, scoring):
+        group.register(commands)
+    return parser
+
+
+def _prepare_process() -> None:
+    # Parallel work is done by processes; threads would oversubscribe them and change the rounding.
+    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    # Freeing one large block makes glibc reuse memory for arrays, where it would map fresh pages for each.
+    bytes(30 << 20)
+    console = logging.StreamHandler()
+    console.setLevel(logging.WARNING)
+    console.setFormatter(logging.Formatter("\r\x1b[K%(message)s" if sys.stderr.isatty() else "%(message)s"))
+    logging.getLogger("phonetk").addHandler(console)
+    logging.getLogger("phonetk").setLevel(logging.INFO)
+
+
+def main() -> None:
+    arguments = build_parser().parse_args()
+    _prepare_process()
+    try:
+        status = arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os._exit(0)  # the reader has all that it wants
+    except KeyboardInterrupt:
+        status = 128 + signal.SIGINT
+    except (PhonetkError, OSError) as error:
+        print(f"phonetk {arguments.command}: {describe(error)}", file=sys.stderr)
+        status = 1
+    sys.exit(status)

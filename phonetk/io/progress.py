@@ -1,0 +1,21 @@
+"""Progress bars that stay readable when standard error is a file."""
+
+import sys
+from typing import Any
+
+from tqdm import tqdm
+
+tqdm.monitor_interval = 0  # its thread would not survive the fork into workers
+
+
+def progress_bar(total: float, label: str) -> Any:
+    terminal = sys.stderr.isatty()
+    return tqdm(
+        total=total,
+        desc=label,
+        leave=False,
+        miniters=0,
+        delay=0.2,
+        mininterval=0.1 if terminal else 0.2,
+        bar_format="{desc} {percentage:3.0f}%|{bar:20}| {elapsed}",
+    )

@@ -1,0 +1,122 @@
+"""Shards of a corpus, and running a function over them: here, in local processes or on Slurm."""
+
+import logging
+import multiprocessing
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
+from pathlib import Path
+from typing import Self, TypeVar
+
+import numpy as np
+
+from phonetk.errors import PhonetkError
+from phonetk.io.data_dir import Utterance
+from phonetk.io.progress import progress_bar
+from phonetk.settings import SlurmSettings
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_LONGEST_SHARD_SECONDS = 600
+_USUAL_SHARD_SECONDS = 150
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Shard:
+    """`speakers` holds whatever statistics its speakers are normalised by."""
+
+    number: int
+    utterances: list[Utterance]
+    speakers: dict[str, np.ndarray]
+
+    def only(self, keep: Callable[[Utterance], bool]) -> "Shard":
+        return replace(self, utterances=list(filter(keep, self.utterances)))
+
+
+def make_shards(utterances: Sequence[Utterance]) -> list[Shard]:
+    """Shards depend on the corpus alone, and are summed in order, so results do not depend on --nj."""
+    starts = np.cumsum([0, *(utterance.duration + 1e-3 for utterance in utterances)])
+    count = max(4, min(starts[-1] // _USUAL_SHARD_SECONDS, 32), starts[-1] // _LONGEST_SHARD_SECONDS)
+    count += count % 2
+    groups: dict[int, list[Utterance]] = {}
+    for utterance, middle in zip(utterances, (starts[:-1] + starts[1:]) / 2, strict=True):
+        groups.setdefault(int(middle * count / starts[-1]), []).append(utterance)
+    return [Shard(number, group, {}) for number, group in enumerate(groups.values(), 1)]
+
+
+def subset(shards: Sequence[Shard], keep: Callable[[Utterance], bool]) -> list[Shard]:
+    return [kept for shard in shards if (kept := shard.only(keep)).utterances]
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _end_with_parent() -> None:
+    def watch() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class Jobs:
+    """Workers live until it is closed, so that they import torch once. With `slurm`, logs go to `log_folder`."""
+
+    def __init__(self, count: int | None = None, slurm: SlurmSettings | None = None, log_folder: Path = Path()) -> None:
+        self._count, self._slurm, self._log_folder = count or core_count(), slurm, log_folder
+        self._pool: ProcessPoolExecutor | None = None
+        self._bar = progress_bar(0, "")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        self._bar.close()
+        if self._pool:
+            for worker in multiprocessing.active_children() if failure else ():
+                worker.terminate()
+            self._pool.shutdown(cancel_futures=True)
+
+    def map(self, function: Callable[[T], R], items: Sequence[T], label: str) -> Iterator[R]:
+        """Results in the order of the items. Only a few wait in memory at a time."""
+        log.info("%s: %d jobs", label, len(items))
+        self._bar.set_description_str(label, refresh=False)
+        self._bar.total += len(items)
+        if self._slurm and items:
+            from phonetk.steps.slurm import run_on_slurm
+
+            results = run_on_slurm(function, items, label, self._slurm, self._count, self._log_folder)
+        else:
+            results = map(function, items) if min(self._count, len(items)) <= 1 else self._locally(function, items, label)
+        for result in results:
+            self._bar.update()
+            yield result
+
+    def sum(self, function: Callable[[T], R], items: Sequence[T], label: str) -> R:
+        return reduce(add, self.map(function, items, label))
+
+    def _locally(self, function: Callable[[T], R], items: Sequence[T], label: str) -> Iterator[R]:
+        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        self._pool = self._pool or ProcessPoolExecutor(self._count, context, _end_with_parent)
+        waiting: deque[Future[R]] = deque()
+        try:
+            for item in items:
+                waiting.append(self._pool.submit(function, item))
+                if len(waiting) > 2 * self._count:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        except BrokenProcessPool:
+            raise PhonetkError(f"{label}: a job was killed, perhaps for memory; rerun to resume") from None

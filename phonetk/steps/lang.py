@@ -1,0 +1,75 @@
+"""data/lang, and a work directory's data sets with their reference labels."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+
+from phonetk.hmm.transcripts import Speller
+from phonetk.io.config import settings_from, write_yaml
+from phonetk.io.data_dir import Utterance, read_data_dir, with_labels
+from phonetk.io.files import read_pairs, read_text, write_text
+from phonetk.phones import PhoneSet
+from phonetk.text.lexicon import load_lexicon
+
+MODEL = "model.safetensors"
+LEXICON = "lexicon.txt"
+
+
+def speller_for(folder: Path, labels: list[str], phones: PhoneSet) -> Speller:
+    """Transcripts are words if the folder has a lexicon, and phones if not."""
+    return Speller(labels, phones, load_lexicon(folder / LEXICON) if (folder / LEXICON).exists() else None)
+
+
+@dataclass(frozen=True)
+class Lang:
+    """`labels` are the training labels, in the order of the models' units."""
+
+    root: Path
+    phones: PhoneSet
+    labels: list[str]
+    sets: list[str]
+
+    @staticmethod
+    def of(root: Path) -> "Lang":
+        folder = root / "data/lang"
+        phones = settings_from(folder / "phones.yaml").phones
+        return Lang(root, phones, read_text(folder / "phones.txt").split(), read_text(folder / "sets.txt").split())
+
+    def write(self) -> None:
+        write_yaml(self.folder / "phones.yaml", {"phones": msgspec.to_builtins(self.phones)})
+        write_text(self.folder / "phones.txt", (f"{label}\n" for label in self.labels))
+        write_text(self.folder / "sets.txt", (f"{name}\n" for name in self.sets))
+
+    @property
+    def folder(self) -> Path:
+        return self.root / "data/lang"
+
+    @property
+    def speller(self) -> Speller:
+        return speller_for(self.folder, self.labels, self.phones)
+
+    @property
+    def has_times(self) -> bool:
+        return (self.root / "data/train/phones.ctm").exists()
+
+    @property
+    def test_sets(self) -> list[str]:
+        return [name for name in self.sets if name != "train"]
+
+    def is_scored(self, utterance: Utterance) -> bool:
+        return self.phones.is_scored(utterance.id)
+
+    def reference(self, name: str) -> Path:
+        return self.root / (f"data/{name}/phones.ctm" if self.has_times else f"exp/mono/reference/{name}.ctm")
+
+    def data(self, name: str) -> list[Utterance]:
+        return read_data_dir(self.root / "data" / name)
+
+    def labelled(self, name: str, bursts: Path | None = None) -> list[Utterance]:
+        return with_labels(self.data(name), self.reference(name), bursts)
+
+    def with_alignments(self, utterances: list[Utterance]) -> list[Utterance]:
+        """exp/mono has aligned the training utterances that count in phone measures."""
+        locations = read_pairs(self.root / "exp/mono/ali.scp")
+        return [replace(utterance, alignment=locations.get(utterance.id)) for utterance in utterances]

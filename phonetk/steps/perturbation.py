@@ -1,0 +1,63 @@
+"""Perturbed copies of training speech, as the recogniser would hear them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from phonetk.features.augment import Condition
+from phonetk.io.data_dir import Utterance
+from phonetk.recogniser.voice import Filterbank
+from phonetk.segments import FRAME_ORIGIN, FRAME_SHIFT
+from phonetk.settings import AugmentationSettings
+from phonetk.steps.jobs import Shard
+from phonetk.steps.sampling import minutes_of, sample_ids
+
+_UTTERANCES_PER_CONDITION = 3
+_FEWEST_COPIES = 2
+
+
+def voice_of(utterance: Utterance) -> np.ndarray:
+    return Filterbank.of(utterance.samples()).voice
+
+
+def plan_copies(utterances: Sequence[Utterance], settings: AugmentationSettings) -> tuple[set[str], int]:
+    """Which utterances to use and how many copies of each, within the budget of minutes."""
+    copies = min(settings.copies, max(_FEWEST_COPIES, int(settings.max_minutes / minutes_of(utterances))))
+    return sample_ids(utterances, settings.max_minutes / copies), copies
+
+
+@dataclass(frozen=True)
+class Copy:
+    """Copy 0 is the original. `frames` holds the original's frame at each of this copy's."""
+
+    utterance: Utterance
+    number: int
+    speed: float
+    samples: np.ndarray
+    frames: np.ndarray
+    inputs: np.ndarray
+
+
+def perturbed(shard: Shard, copies: int, speed_range: float, prior_shape: np.ndarray, cepstra: int) -> Iterator[Copy]:
+    """A few utterances at a time share a condition and are normalised together, like a short session.
+
+    A pretrained front end's columns are the original's, retimed: computing them again would cost too much.
+    """
+    rng = np.random.default_rng([shard.number, copies])
+    for _, own in groupby(shard.utterances, lambda utterance: utterance.speaker):
+        spoken = list(own)
+        for first in range(0, len(spoken), _UTTERANCES_PER_CONDITION):
+            group = spoken[first : first + _UTTERANCES_PER_CONDITION]
+            originals = [(utterance.samples(), utterance.features()[:, cepstra:]) for utterance in group]
+            for number in range(copies):
+                condition = Condition.draw(rng, speed_range) if number else Condition()
+                versions = [condition.apply(samples, rng) for samples, _ in originals]
+                banks = list(map(Filterbank.of, versions))
+                voice = np.sum([bank.voice for bank in banks], axis=0)
+                for utterance, samples, bank, (_, embedding) in zip(group, versions, banks, originals, strict=True):
+                    centres = (FRAME_ORIGIN + FRAME_SHIFT * (np.arange(len(bank.energies)) + 0.5)) * condition.speed
+                    frames = np.clip((centres - FRAME_ORIGIN) // FRAME_SHIFT, 0, len(embedding) - 1).astype(int)
+                    inputs = bank.inputs(voice, prior_shape, embedding[frames])
+                    yield Copy(utterance, number, condition.speed, samples, frames, inputs)

@@ -1,0 +1,48 @@
+"""Parts of a training set: speaker statistics, folds and samples of bounded size."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from phonetk.io.data_dir import Utterance
+from phonetk.steps.jobs import Jobs, Shard, make_shards
+
+
+def _by_speaker(measure: Callable[[Utterance], np.ndarray], shard: Shard) -> dict[str, np.ndarray]:
+    totals: dict[str, np.ndarray] = {}
+    for utterance in shard.utterances:
+        totals[utterance.speaker] = totals.get(utterance.speaker, 0) + measure(utterance)
+    return totals
+
+
+def speaker_shards(utterances: Sequence[Utterance], measure: Callable[[Utterance], np.ndarray], jobs: Jobs) -> list[Shard]:
+    """Shards that carry each speaker's sum of `measure` over all of `utterances`."""
+    shards = make_shards(utterances)
+    totals: dict[str, np.ndarray] = {}
+    for part in jobs.map(partial(_by_speaker, measure), shards, "speaker statistics"):
+        for speaker, stats in part.items():
+            totals[speaker] = totals.get(speaker, 0) + stats
+    return [replace(shard, speakers={u.speaker: totals[u.speaker] for u in shard.utterances}) for shard in shards]
+
+
+def utterances_of(shards: Sequence[Shard]) -> list[Utterance]:
+    return [utterance for shard in shards for utterance in shard.utterances]
+
+
+def assign_folds(utterances: Sequence[Utterance], count: int) -> dict[str, int]:
+    """By speaker if there are enough of them, and by utterance if not."""
+    speakers = {speaker: place for place, speaker in enumerate(sorted({u.speaker for u in utterances}))}
+    by_speaker = len(speakers) >= count
+    return {u.id: (speakers[u.speaker] if by_speaker else place) % count for place, u in enumerate(utterances)}
+
+
+def minutes_of(utterances: Sequence[Utterance]) -> float:
+    return sum(utterance.duration for utterance in utterances) / 60
+
+
+def sample_ids(utterances: Sequence[Utterance], minutes: float) -> set[str]:
+    """All utterances, or a seeded sample of about this length."""
+    count = max(round(len(utterances) * minutes / minutes_of(utterances)), 32)
+    return {utterances[place].id for place in np.random.default_rng(0).permutation(len(utterances))[:count]}

@@ -1,0 +1,137 @@
+"""Stage 2: monophone HMMs, their bigram and its weight, and reference times for a corpus without any."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from phonetk.features.front_end import load_front_end
+from phonetk.features.transforms import Projection, estimate_lda, lda_stats
+from phonetk.hmm.flat_start import flat_alignment
+from phonetk.hmm.gmm_hmm import GmmHmm
+from phonetk.hmm.graphs import STATES_PER_PHONE, estimate_bigram
+from phonetk.hmm.mixtures import MixtureScorer
+from phonetk.hmm.paths import bounds_from_times, even_states
+from phonetk.io.data_dir import with_labels
+from phonetk.io.files import write_pairs
+from phonetk.io.records import save_record
+from phonetk.io.tables import write_ark
+from phonetk.settings import HmmSettings, MixtureSettings
+from phonetk.steps.gmm_inference import align_gmm
+from phonetk.steps.gmm_training import (
+    Trainer,
+    align_with,
+    bigram_counts,
+    feature_stats,
+    normalised,
+    projected,
+)
+from phonetk.steps.jobs import Jobs, Shard, subset
+from phonetk.steps.lang import LEXICON, MODEL, Lang
+from phonetk.steps.outputs import write_outputs
+from phonetk.steps.sampling import assign_folds, sample_ids, speaker_shards, utterances_of
+from phonetk.steps.stage import Stage, checkpoint
+from phonetk.steps.tuning import HELD_OUT_MINUTES, grid_errors, search_grid, tuned
+
+_TUNING_FOLDS = 4
+
+
+def _first_states(lang: Lang, from_labels: bool, shard: Shard) -> list[np.ndarray]:
+    speller = lang.speller
+    silences = [number for number, label in enumerate(lang.labels) if label in lang.phones.members("silence")]
+    alignments = []
+    for utterance in shard.utterances:
+        loudness = utterance.features()[:, 0]
+        if from_labels:
+            tokens = lang.phones.for_training(utterance.phones())
+            phones = speller.numbered([token.label for token in tokens])
+            alignments.append(even_states(phones, bounds_from_times(tokens, len(loudness))))
+        else:
+            alignments.append(flat_alignment(speller.plain((utterance.text or "").split()), loudness, silences))
+    return alignments
+
+
+def _lda_stats(projection: Projection, states: int, shard: Shard) -> np.ndarray:
+    pairs = zip(normalised(shard, projection.columns), shard.utterances, strict=True)
+    return sum((lda_stats(projection.joined(features), u.states(), states) for features, u in pairs), np.zeros(()))
+
+
+def mixture_settings(projection: Projection, settings: HmmSettings) -> MixtureSettings:
+    if projection.columns == projection.cepstra:
+        return settings.mixtures
+    return msgspec.structs.replace(settings.mixtures, max_gaussians=settings.lda.max_gaussians)
+
+
+def train_afresh(
+    like: GmmHmm, shards: Sequence[Shard], settings: HmmSettings, backend: str, folder: Path, jobs: Jobs
+) -> tuple[GmmHmm, list[Shard]]:
+    """A model with `like`'s phones and front end, trained from nothing within the shards' phone boundaries."""
+    labels, projection = like.search.labels, like.projection
+    if projection.columns > projection.cepstra:
+        spliced = replace(projection, reach=settings.lda.splice, lda=None)
+
+        def estimate() -> Projection:
+            stats = jobs.sum(partial(_lda_stats, spliced, STATES_PER_PHONE * len(labels)), shards, "LDA")
+            return replace(spliced, lda=estimate_lda(stats, settings.lda.dimensions))
+
+        projection = checkpoint(folder / "lda", Projection, estimate)
+    trainer = Trainer(backend, mixture_settings(projection, settings), settings.from_labels)
+    return trainer.train(GmmHmm.flat(like.phones, labels, projection, settings.search.beam), shards, folder, jobs)
+
+
+def _with_bigram(model: GmmHmm, shards: Sequence[Shard], jobs: Jobs) -> GmmHmm:
+    counts = jobs.sum(partial(bigram_counts, len(model.search.labels)), shards, "bigram")
+    return replace(model, search=replace(model.search, bigram=estimate_bigram(counts)))
+
+
+def _held_out_errors(model: GmmHmm, settings: HmmSettings, backend: str, shard: Shard) -> np.ndarray:
+    states = np.arange(model.mixtures.state_count)
+    tables = [MixtureScorer(model.mixtures, x, 1).scores(0, len(x), states) for x in projected(model, shard)]
+    return grid_errors(model.search, tables, shard.utterances, model.phones, settings.search, backend)
+
+
+def _tune(model: GmmHmm, shards: list[Shard], stage: Stage) -> GmmHmm:
+    settings, jobs = stage.work.settings.hmm, stage.jobs
+    grid = search_grid(settings.search)
+    if len(grid) == 1:
+        return replace(model, search=replace(model.search, scale=grid[0][0], bonus=grid[0][1]))
+    utterances = utterances_of(shards)
+    folds = assign_folds(utterances, _TUNING_FOLDS)
+    kept = sample_ids([u for u in utterances if folds[u.id]], settings.tuning_minutes)
+    held_out = sample_ids([u for u in utterances if not folds[u.id]], HELD_OUT_MINUTES)
+    inner_shards = subset(shards, lambda utterance: utterance.id in kept)
+    inner, _ = train_afresh(model, inner_shards, settings, stage.backend, stage.scratch / "tuning", jobs)
+    errors = partial(_held_out_errors, _with_bigram(inner, inner_shards, jobs), settings, stage.backend)
+    counts = jobs.sum(errors, subset(shards, lambda utterance: utterance.id in held_out), "bigram weight")
+    return replace(model, search=tuned(model.search, counts, settings.search, stage.out / "exp/mono/tuning.tsv"))
+
+
+def train_mono(stage: Stage) -> None:
+    settings, jobs, out = stage.work.settings.hmm, stage.jobs, stage.out / "exp/mono"
+    lang = Lang.of(stage.work.root)
+    from_labels = lang.has_times and settings.start == "labels"
+    utterances = with_labels(lang.data("train"), lang.reference("train")) if from_labels else lang.data("train")
+    shards = subset(speaker_shards(utterances, feature_stats, jobs), lang.is_scored)
+    shards = align_with(partial(_first_states, lang, from_labels), shards, stage.scratch / "first", jobs)
+    columns = utterances[0].features().shape[1]
+    projection = Projection(columns, min(columns, load_front_end(stage.work.settings.features).cepstra))
+    model = GmmHmm.flat(lang.phones, lang.labels, projection, settings.search.beam)
+    if not from_labels:
+        trainer = Trainer(stage.backend, settings.mixtures, settings.flat_start, lang)
+        model, shards = trainer.train(model, shards, stage.scratch / "flat start", jobs)
+    if from_labels or columns > projection.cepstra:
+        model, shards = train_afresh(model, shards, settings, stage.backend, stage.scratch / "mono", jobs)
+    model = _tune(_with_bigram(model, shards, jobs), shards, stage)
+    save_record(out / MODEL, model)
+    offsets = write_ark(out / "ali.ark", ((u.id, u.states().astype(np.float32)) for u in utterances_of(shards)))
+    write_pairs(out / "ali.scp", {key: f"{lang.root}/exp/mono/ali.ark:{offset}" for key, offset in offsets.items()})
+    if (lang.folder / LEXICON).exists():
+        shutil.copyfile(lang.folder / LEXICON, out / LEXICON)
+    for name in () if lang.has_times else lang.sets:
+        align = partial(align_gmm, model, lang.folder, stage.backend)
+        files = {"phones": out / f"reference/{name}.ctm", "words": out / f"reference/{name}.words.ctm"}
+        write_outputs(files, jobs.map(align, speaker_shards(lang.data(name), feature_stats, jobs), f"aligning {name}"))

@@ -1,0 +1,39 @@
+"""A corpus's sentences as words, with a lexicon of just those words."""
+
+from phonetk.errors import some
+from phonetk.settings import Settings
+from phonetk.text.g2p import guess_pronunciations
+from phonetk.text.lexicon import Lexicon, labels_of, load_lexicon, split_unknown
+from phonetk.text.words import capitalised_inside, is_non_speech, proper_nouns, spoken_words
+
+
+def transcribe(
+    sentences: dict[str, str], lexicon_source: str | None, settings: Settings
+) -> tuple[dict[str, str], Lexicon, dict[str, str]]:
+    """The words of each usable sentence, the lexicon, and the reason for leaving out each other sentence."""
+    corpus, phones = settings.corpus, settings.phones
+    given = load_lexicon(lexicon_source) if lexicon_source else {}
+    names: set[str] = set()
+    if corpus.proper_nouns == "leave_out":
+        names = names.union(*map(capitalised_inside, sentences.values()))
+    words, reasons = {}, {}
+    for key, text in sentences.items():
+        if is_non_speech(text) or not (spoken := spoken_words(text, corpus.language)):
+            reasons[key] = "non-speech"
+        elif found := proper_nouns(text, names):
+            reasons[key] = f"proper nouns: {some(found)}"
+        else:
+            words[key] = split_unknown(spoken, given)
+    vocabulary = {word for sentence in words.values() for word in sentence}
+    lexicon = {word: given[word] for word in vocabulary if word in given}
+    if corpus.g2p_voice:
+        lexicon |= guess_pronunciations(vocabulary - lexicon.keys(), corpus.g2p_voice)
+    strange = {word: labels_of(ways, phones) - set(phones.inventory) for word, ways in lexicon.items() if phones.inventory}
+    for key, sentence in words.items():
+        if unknown := sorted(set(sentence) - lexicon.keys()):
+            reasons[key] = f"not in the lexicon: {some(unknown)}"
+        elif foreign := [f"{phone} in {word}" for word in sentence for phone in sorted(strange.get(word, ()))]:
+            reasons[key] = f"unknown phone: {some(foreign)}"
+    texts = {key: " ".join(sentence) for key, sentence in words.items() if key not in reasons}
+    used = {word for text in texts.values() for word in text.split()}
+    return texts, {word: lexicon[word] for word in used}, reasons

@@ -1,0 +1,129 @@
+"""A work directory: its remembered options, and which of its stages are up to date."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from phonetk.errors import PhonetkError
+from phonetk.io.audio import AUDIO_SUFFIXES
+from phonetk.io.config import Tree, load_settings, read_override, recipe_overrides
+from phonetk.io.files import write_text
+from phonetk.settings import Settings
+from phonetk.steps.provenance import STAGES, Digests, Stamp, changed_file, changed_setting
+
+T = TypeVar("T")
+
+_SOURCE_SUFFIXES = (*AUDIO_SUFFIXES, ".textgrid", ".phn", ".lab", ".txt", ".ctm", ".scp", ".ort", ".pt", ".ptx")
+
+
+class Options(msgspec.Struct):
+    """What run.sh was given, over all runs so far. `run` counts runs; an interrupted one keeps its number."""
+
+    format_version: int
+    root: str
+    recipe: str
+    corpus: str | None = None
+    config: str | None = None
+    config_contents: Tree = {}
+    backend: str = "pomegranate"
+    features: str | None = None
+    nj: int | None = None
+    cmd: str = "local"
+    test_speakers: list[str] | None = None
+    run: int = 0
+    first_stage: int = 0
+    last_stage: int = 0
+
+    def settings(self, recipe: Path) -> Settings:
+        given: Tree = {}
+        if self.features:
+            given["features"] = {"front_end": self.features}
+        if self.test_speakers:
+            given["corpus"] = {"test_speakers": self.test_speakers}
+        layers = [(str(path), read_override(path)) for path in recipe_overrides(recipe)]
+        return load_settings(*layers, (self.config or "", self.config_contents), ("the options", given))
+
+
+def read_json(path: Path, kind: type[T]) -> T | None:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except FileNotFoundError:
+        return None
+    except msgspec.DecodeError as error:
+        raise PhonetkError(f"{path}: corrupt ({error}); delete it and rerun from stage 0") from None
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, msgspec.json.format(msgspec.json.encode(value)).decode() + "\n")
+
+
+class Work:
+    def __init__(self, root: Path, options: Options, settings: Settings) -> None:
+        self.root, self.options, self.settings = root, options, settings
+        self.private = root / ".run"
+        self.digests = Digests(root, self.private / "digests.json")
+
+    @staticmethod
+    def open(folder: Path) -> "Work":
+        root = folder.resolve()
+        options, settings = read_json(root / ".run/options.json", Options), read_json(root / ".run/settings.json", Settings)
+        if options is None or settings is None:
+            raise PhonetkError(f"{folder}: not a work directory; start with a recipe's run.sh")
+        return Work(root, options, settings)
+
+    def stamp(self, number: int) -> Stamp | None:
+        return read_json(self.private / f"stage{number}.json", Stamp)
+
+    def settings_of(self, number: int) -> dict[str, Any]:
+        chosen = {name: msgspec.to_builtins(getattr(self.settings, name)) for name in STAGES[number].settings}
+        if number == 0:
+            corpus = self.options.corpus and self.digests.name(Path(self.options.corpus))
+            chosen |= {"--corpus": corpus}
+        return chosen
+
+    def inputs_of(self, number: int) -> dict[str, str]:
+        stamps = filter(None, map(self.stamp, STAGES[number].needs))
+        inputs: dict[str, str] = {}
+        for stamp in stamps:
+            inputs |= self.digests.of_all(stamp.outputs)
+            if stamp.corpus:
+                inputs["the corpus"] = hashlib.sha256(msgspec.json.encode(sorted(stamp.sources.values()))).hexdigest()[:20]
+        return inputs
+
+    def sources(self, corpus: str, others: Iterable[str]) -> dict[str, str]:
+        return self.digests.of_corpus(corpus, _SOURCE_SUFFIXES, others)
+
+    def problem(self, number: int) -> str | None:
+        """Why a stage's outputs cannot be used, if they cannot."""
+        stamp = self.stamp(number)
+        if stamp is None:
+            return f"the outputs of stage {number} ({STAGES[number].name}) are missing"
+        if missing := changed_file(dict.fromkeys(stamp.outputs, ""), dict.fromkeys(self.digests.of_all(stamp.outputs), "")):
+            return f"{self.root / missing} is missing"
+        change = changed_setting(stamp.settings, self.settings_of(number)) or changed_file(stamp.inputs, self.inputs_of(number))
+        if not change and stamp.corpus:
+            change = changed_file(stamp.sources, self.sources(stamp.corpus, stamp.sources))
+        # Data directories may be edited by hand, which outdates the stages after; nothing else may.
+        if not change and number > 0:
+            change = changed_file(stamp.outputs, self.digests.of_all(stamp.outputs))
+        return change and f"{change} has changed since stage {number} ({STAGES[number].name}) ran"
+
+    def require(self, numbers: Iterable[int]) -> None:
+        for number in sorted(numbers):
+            if problem := self.problem(number):
+                raise PhonetkError(f"{problem}: rerun with --stage {number}")
+
+    def retire(self, number: int) -> None:
+        """Moves a stage's outputs out of sight. The last set retired is kept, in case it was wanted."""
+        stamp, attic = self.stamp(number), self.private / "outdated" / f"stage{number}"
+        if stamp:
+            for name in stamp.outputs:
+                if (self.root / name).exists():
+                    os.renames(self.root / name, attic / name)
+            (self.private / f"stage{number}.json").unlink()
+
+
