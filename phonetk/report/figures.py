@@ -1,0 +1,67 @@
+"""Figures without pyplot's global state, in which labels are never read as TeX."""
+
+import io
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+from phonetk.segments import FINE_RATE, SAMPLE_RATE, Segment
+
+matplotlib.rcParams.update({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9})
+
+_MOST_LABELS = 150
+
+
+def new_figure(rows: int = 1, columns: int = 1, height: float = 3.4, **options: Any) -> tuple[Figure, Any]:
+    figure = Figure((9, height), dpi=100, layout="constrained")
+    return figure, figure.subplots(rows, columns, **options)
+
+
+def encoded(figure: Figure, kind: str = "png") -> bytes:
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(buffer, format=kind)
+    return buffer.getvalue()
+
+
+def draw_waveform(axes: Any, samples: np.ndarray, start: float, phones: Sequence[Segment]) -> None:
+    """With boundaries and labels; a label is the paler the less confident it is."""
+    end = start + len(samples) / SAMPLE_RATE
+    axes.plot(start + np.arange(len(samples)) / SAMPLE_RATE, samples, color="0.25", linewidth=0.4)
+    axes.set(xlim=(start, end), yticks=[], ylabel="waveform")
+    visible = [phone for phone in phones if phone.end > start and phone.start < end]
+    for phone in visible if len(visible) <= _MOST_LABELS else ():
+        axes.axvline(phone.start, color="0.8", linewidth=0.5, zorder=0)
+        middle = (max(phone.start, start) + min(phone.end, end)) / 2
+        alpha = 1 if phone.confidence is None else 0.25 + 0.75 * phone.confidence
+        axes.text(middle, 1.02, phone.label, ha="center", fontsize=8, alpha=alpha, transform=axes.get_xaxis_transform())
+
+
+def draw_scores(axes: Any, peaks: np.ndarray) -> None:
+    axes.vlines(peaks[:, 0], 0, peaks[:, 1], color="C3")
+    axes.set(ylim=(0, 1.05), ylabel="P(burst)", xlabel="seconds")
+
+
+def recording_figure(
+    samples: np.ndarray, start: float, end: float, phones: Sequence[Segment], output: np.ndarray | None, peaks: np.ndarray
+) -> Figure:
+    """Waveform with labels, spectrogram, the linear filter's `output` (one value a ms) and burst probabilities."""
+    figure, (wave, spectrum, filtered, scores) = new_figure(4, height=5.6, sharex=True, height_ratios=[2, 3, 1, 1])
+    piece = samples[round(start * SAMPLE_RATE) : round(end * SAMPLE_RATE)]
+    draw_waveform(wave, piece, start, phones)
+    frames = np.lib.stride_tricks.sliding_window_view(np.pad(np.diff(piece), 48), 96)[:: max(16, len(piece) // 4000)]
+    decibels = 10 * np.log10(np.abs(np.fft.rfft(frames * np.hanning(96), 256)) ** 2 + 1e-14)
+    extent = start, end, 0, SAMPLE_RATE / 2000
+    spectrum.imshow(decibels.T, "Greys", origin="lower", aspect="auto", extent=extent, vmin=decibels.max() - 55)
+    spectrum.set(ylabel="kHz")
+    if output is not None:
+        shown = np.arange(round(start * FINE_RATE), min(round(end * FINE_RATE), len(output)))
+        filtered.plot(shown / FINE_RATE, output[shown], linewidth=0.6)
+    filtered.set(ylabel="filter", yticks=[])
+    draw_scores(scores, peaks)
+    return figure

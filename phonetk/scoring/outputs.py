@@ -1,0 +1,173 @@
+"""A test set's references and every system's output, and the measures taken from them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+import numpy as np
+
+from phonetk.io.ctm import Labels
+from phonetk.phones import PhoneSet
+from phonetk.scoring import roc, tokens
+from phonetk.scoring.error_rate import count_errors, error_rate
+from phonetk.scoring.timing import boundary_errors, share_within, vot_errors
+from phonetk.scoring.triggers import split_demoted
+from phonetk.segments import Segment
+
+REPORTED_HIT_RATE = 55
+Rows = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """`rows` has an array for each utterance; `reduce` takes any of them joined."""
+
+    system: str
+    name: str
+    rows: Rows
+    reduce: Callable[[np.ndarray], float]
+
+    @cached_property
+    def value(self) -> float:
+        return self.reduce(joined(self.rows))
+
+
+def joined(rows: Rows) -> np.ndarray:
+    return np.concatenate(list(rows.values()))
+
+
+@dataclass(frozen=True)
+class Detections:
+    """One detector's peaks. `kind` names its reference events; `own_phones` are the phones that are events."""
+
+    kind: str
+    peaks: Rows
+    own_phones: frozenset[str]
+
+
+@dataclass
+class Outputs:
+    """`events` maps a kind of event to each utterance's times. `mark` is the demotion mark in hypotheses."""
+
+    phones: PhoneSet
+    mark: str
+    reference: Labels
+    events: dict[str, Rows] = field(default_factory=dict)
+    hypotheses: dict[str, Labels] = field(default_factory=dict)
+    alignments: dict[str, Labels] = field(default_factory=dict)
+    detections: dict[str, Detections] = field(default_factory=dict)
+    vot: Rows | None = None
+
+    @cached_property
+    def scored(self) -> Labels:
+        """The references that count in phone measures, under their scoring labels."""
+        return {key: self.phones.for_scoring(own) for key, own in self.reference.items() if self.phones.is_scored(key)}
+
+    @cached_property
+    def targets(self) -> list[str]:
+        return self.scoring_labels(self.phones.targets)
+
+    def scoring_labels(self, labels: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(filter(None, map(self.phones.scoring_label, labels))))
+
+    def heard(self, system: str, key: str) -> tuple[list[Segment], list[bool]]:
+        """A hypothesis under scoring labels, and its demotion flags."""
+        plain, demoted = split_demoted(self.hypotheses[system].get(key, []), self.mark)
+        kept = [flag for token, flag in zip(plain, demoted, strict=True) if self.phones.scoring_label(token.label)]
+        return self.phones.for_scoring(plain), kept
+
+    def compared(self, system: str) -> Iterable[tuple[Sequence[Segment], Sequence[Segment], Sequence[bool]]]:
+        return ((reference, *self.heard(system, key)) for key, reference in self.scored.items())
+
+    def labels(self, system: str) -> Iterable[tuple[str, list[str], list[str]]]:
+        for key, reference in self.scored.items():
+            yield key, [token.label for token in reference], [token.label for token in self.heard(system, key)[0]]
+
+    def error_rows(self, system: str) -> Rows:
+        return {key: count_errors(reference, heard)[None] for key, reference, heard in self.labels(system)}
+
+    def token_rows(self, system: str, labels: Iterable[str]) -> Rows:
+        """Of the elite tokens only, which in a model without demoted units are all."""
+        rows, wanted = {}, set(labels)
+        for key, reference in self.scored.items():
+            elite = [token for token, demoted in zip(*self.heard(system, key), strict=True) if not demoted]
+            rows[key] = tokens.token_rows(reference, elite, wanted)
+        return rows
+
+    def speech_rows(self, system: str) -> Rows:
+        labels = {t.label for side in (self.reference, self.hypotheses[system]) for own in side.values() for t in own}
+        return self.token_rows(system, set(self.scoring_labels(labels)) - self.phones.members("silence"))
+
+    def boundary_rows(self, system: str) -> Rows:
+        trained = self.phones.for_training
+        aligned = self.alignments[system]
+        return {key: boundary_errors(trained(self.reference[key]), trained(aligned.get(key, [])), key) for key in self.scored}
+
+    def other_phones(self, key: str, own_phones: frozenset[str]) -> int:
+        return sum(phone.label not in own_phones for phone in self.reference[key])
+
+    def peak_rows(self, system: str) -> Rows:
+        found, none = self.detections[system], np.zeros((0, 2))
+        events = self.events[found.kind]
+        return {
+            key: roc.match_peaks(events[key], found.peaks.get(key, none), self.other_phones(key, found.own_phones))
+            for key in self.reference
+        }
+
+    def segment_rows(self, system: str) -> Rows:
+        """A recogniser's stops as burst detections."""
+        stops, closures = self.phones.members("stop"), self.phones.members("closure")
+        return {
+            key: roc.segment_rows(bursts, self.hypotheses[system][key], stops, closures, self.other_phones(key, stops))
+            for key, bursts in self.events["burst"].items()
+        }
+
+    def vot_rows(self, measured: Mapping[str, np.ndarray]) -> Rows:
+        releases = self.phones.members("stop") & set(self.phones.targets)
+        vowels, none = self.phones.members("vowel"), np.zeros((0, 2))
+        return {key: vot_errors(own, measured.get(key, none), releases, vowels) for key, own in self.reference.items()}
+
+
+def boundary_measures(system: str, rows: Rows, limits: Iterable[int]) -> list[Measure]:
+    return [Measure(system, f"boundaries_within_{ms}ms", rows, partial(share_within, seconds=ms / 1000)) for ms in limits]
+
+
+def detection_measures(system: str, rows: Rows, kind: str = "burst") -> list[Measure]:
+    other, own = ("non_stop_phone", "stop") if kind == "burst" else ("other_phone", "event")
+    return [
+        Measure(system, f"eer_per_{other}", rows, lambda r: roc.roc(r).equal_error("other_phones")[0]),
+        Measure(system, f"eer_per_{own}", rows, lambda r: roc.roc(r).equal_error("events")[0]),
+        Measure(system, "hits_within_5ms", rows, lambda r: roc.hits_within(r, 0.005, "events")),
+    ]
+
+
+def _token_measures(outputs: Outputs) -> list[Measure]:
+    measures = []
+    at_fixed_rate = partial(tokens.precision_at, wanted_hit_rate=REPORTED_HIT_RATE)
+    fixed_name = f"target_precision_at_{REPORTED_HIT_RATE}"
+    control = outputs.token_rows("iteration0", outputs.targets)
+    for system in (name for name in outputs.hypotheses if name.startswith(("iteration0", "elitist"))):
+        rows = outputs.token_rows(system, outputs.targets)
+        hits = Measure(system, "target_hit_rate", rows, tokens.hit_rate)
+        measures += [hits, Measure(system, "target_precision", rows, tokens.precision)]
+        if system != "iteration0":
+            at_same_rate = partial(tokens.precision_at, wanted_hit_rate=hits.value)
+            measures.append(Measure(system, "control_precision_at_same_hit_rate", control, at_same_rate))
+    final = outputs.token_rows("final", outputs.targets)
+    return [*measures, Measure("control", fixed_name, control, at_fixed_rate), Measure("final", fixed_name, final, at_fixed_rate)]
+
+
+def all_measures(outputs: Outputs) -> list[Measure]:
+    """In percent, except calibration error and AUROC."""
+    measures = [Measure(system, "per", outputs.error_rows(system), error_rate) for system in outputs.hypotheses]
+    if outputs.targets:
+        measures += _token_measures(outputs)
+    speech = outputs.speech_rows("final")
+    measures += [Measure("final", "calibration_error", speech, tokens.calibration_error), Measure("final", "auroc", speech, tokens.auroc)]
+    for system in outputs.alignments:
+        measures += boundary_measures(system, outputs.boundary_rows(system), (10, 20))
+    for system, found in outputs.detections.items():
+        measures += detection_measures(system, outputs.peak_rows(system), found.kind)
+    if outputs.vot is not None:
+        measures.append(Measure("final", "vot_within_10ms", outputs.vot_rows(outputs.vot), partial(share_within, seconds=0.01)))
+    return measures
