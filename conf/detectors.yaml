@@ -3,8 +3,8 @@ detectors:
   ignore_within_ms: 6    # the paper's W: frames this near an event do not count in training
   solver: batch          # or recursive: the paper's recursive least squares, with the same result
   transitions:           # events beside stop bursts, between classes of phones.classes; null removes one
-    fricative-vowel: {left: fricative, right: vowel, half_width_ms: 40}
-    vowel-nasal: {left: vowel, right: nasal, half_width_ms: 40}
+    fricative-vowel: {left: fricative, right: vowel, half_width_ms: 20}
+    vowel-nasal: {left: vowel, right: nasal, half_width_ms: 20}
   augmentation:
     copies: 10
     max_minutes: 90

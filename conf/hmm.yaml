@@ -2,9 +2,9 @@ hmm:
   start: labels                 # from the corpus's phone times if it has any; flat ignores them
   mixtures:
     max_gaussians: 64
-    frames_per_gaussian: 30     # a state gets one Gaussian for this many frames
+    frames_per_gaussian: 20     # a state gets one Gaussian for this many frames
     variance_floor: 0.01        # as a share of the variance of all frames
-    variance_prior_frames: 20   # pulls each Gaussian's variance towards its state's
+    variance_prior_frames: 10   # pulls each Gaussian's variance towards its state's
   # A schedule re-estimates the mixtures in every pass and realigns in some. Up to pass free_until
   # realignment is unconstrained; after it, phone boundaries move by at most slack_frames at a time.
   from_labels: {passes: 16, realign_at: [2, 3, 5, 8, 11, 14], grow_from: 3, grow_until: 12, free_until: 0, slack_frames: 0}
@@ -14,7 +14,7 @@ hmm:
     splice: 3
     max_gaussians: 4
   search:                       # the best pair is chosen on held-out training speakers
-    acoustic_scales: [0.1, 0.14, 0.2, 0.28]
-    phone_bonuses: [0, 1, 2]
+    acoustic_scales: [0.1, 0.14, 0.2, 0.28, 0.4]
+    phone_bonuses: [0, 1]
     beam: 12
   tuning_minutes: 60            # the most training speech that this choice uses

@@ -17,7 +17,7 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
-class CorpusSettings(Section):
+class CorpusSettings(Section, frozen=True):
     test_speakers: list[str]
     held_out_share: Share
     speaker_sets: dict[str, list[str]]
@@ -33,7 +33,7 @@ class CorpusSettings(Section):
     proper_nouns: Literal["keep", "leave_out"]
 
 
-class MfccSettings(Section):
+class MfccSettings(Section, frozen=True):
     num_ceps: Count
     num_mel_bins: Annotated[int, Meta(ge=3, le=128)]
     low_freq: Annotated[float, Meta(ge=0)]
@@ -41,26 +41,26 @@ class MfccSettings(Section):
     first_coefficient: Literal["c0", "energy"]
 
 
-class Wav2Vec2Settings(Section):
+class Wav2Vec2Settings(Section, frozen=True):
     model: str
     layer: Count
 
 
-class FeatureSettings(Section):
+class FeatureSettings(Section, frozen=True):
     front_end: str
     mfcc: MfccSettings
     wav2vec2: Wav2Vec2Settings
     tapers: Annotated[int, Meta(ge=1, le=9)]
 
 
-class MixtureSettings(Section):
+class MixtureSettings(Section, frozen=True):
     max_gaussians: Annotated[int, Meta(ge=1, le=1024)]
     frames_per_gaussian: Positive
     variance_floor: Positive
     variance_prior_frames: Annotated[float, Meta(ge=0)]
 
 
-class Schedule(Section):
+class Schedule(Section, frozen=True):
     passes: Count
     realign_at: list[Count]
     grow_from: Count
@@ -69,19 +69,19 @@ class Schedule(Section):
     slack_frames: Natural
 
 
-class SearchSettings(Section):
+class SearchSettings(Section, frozen=True):
     acoustic_scales: Annotated[list[Positive], Meta(min_length=1)]
     phone_bonuses: Annotated[list[float], Meta(min_length=1)]
     beam: Positive
 
 
-class LdaSettings(Section):
+class LdaSettings(Section, frozen=True):
     dimensions: Count
     splice: Natural
     max_gaussians: Count
 
 
-class HmmSettings(Section):
+class HmmSettings(Section, frozen=True):
     start: Literal["labels", "flat"]
     mixtures: MixtureSettings
     from_labels: Schedule
@@ -91,14 +91,14 @@ class HmmSettings(Section):
     tuning_minutes: Positive
 
 
-class ElitistSettings(Section):
+class ElitistSettings(Section, frozen=True):
     iterations: Count
     variants: list[Literal["contexts", "jackknife"]]
     jackknife_parts: Annotated[int, Meta(ge=2)]
     retraining: Schedule
 
 
-class NetSettings(Section):
+class NetSettings(Section, frozen=True):
     width: Count
     dropout: Share
     learning_rate: Positive
@@ -106,12 +106,12 @@ class NetSettings(Section):
     max_steps: Count
 
 
-class AugmentationSettings(Section):
+class AugmentationSettings(Section, frozen=True):
     copies: Count
     max_minutes: Positive
 
 
-class RecogniserSettings(Section):
+class RecogniserSettings(Section, frozen=True):
     folds: Annotated[int, Meta(ge=2)]
     augmentation: AugmentationSettings
     net: NetSettings
@@ -119,13 +119,13 @@ class RecogniserSettings(Section):
     search: SearchSettings
 
 
-class Transition(Section):
+class Transition(Section, frozen=True):
     left: str
     right: str
     half_width_ms: Annotated[int, Meta(ge=1, le=100)]
 
 
-class DetectorSettings(Section):
+class DetectorSettings(Section, frozen=True):
     half_width_ms: Annotated[int, Meta(ge=1, le=100)]
     ignore_within_ms: Count
     solver: Literal["batch", "recursive"]
@@ -135,24 +135,24 @@ class DetectorSettings(Section):
     locator: NetSettings
 
 
-class ConfidenceSettings(Section):
+class ConfidenceSettings(Section, frozen=True):
     elite_precision: Share
     max_minutes: Positive
 
 
-class ReportSettings(Section):
+class ReportSettings(Section, frozen=True):
     utterance: str | None
     bootstrap_samples: Count
 
 
-class SlurmSettings(Section):
+class SlurmSettings(Section, frozen=True):
     partition: str | None
     minutes: Count
     memory_gb: Natural
     sbatch: dict[str, str]
 
 
-class Settings(Section):
+class Settings(Section, frozen=True):
     corpus: CorpusSettings
     phones: PhoneSet
     features: FeatureSettings

@@ -15,7 +15,15 @@ EXTRAS = "# extras"
 
 def build(environment: Path) -> None:
     def pip(*arguments: str) -> subprocess.CompletedProcess[str]:
-        command = [str(environment / "bin/python"), "-m", "pip", "install", "--quiet", "--no-deps", *arguments]
+        command = [
+            str(environment / "bin/python"),
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "--no-deps",
+            *arguments,
+        ]
         return subprocess.run(command, capture_output=True, text=True)
 
     def check(result: subprocess.CompletedProcess[str]) -> None:
@@ -40,7 +48,9 @@ def main() -> None:
         sys.exit("phonetk needs Python 3.11 or later; set PYTHON to one")
     environment = Path(sys.argv[1])
     stamp = environment / "built-from"
-    wanted = b"".join((ROOT / name).read_bytes() for name in ("requirements.lock", "pyproject.toml")) + os.fsencode(ROOT)
+    wanted = b"".join((ROOT / name).read_bytes() for name in ("requirements.lock", "pyproject.toml")) + os.fsencode(
+        ROOT
+    )
     with open(f"{environment}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (stamp.exists() and stamp.read_bytes() == wanted):

@@ -21,7 +21,9 @@ class Commands:
 
     def add(self, name: str, run: Callable[[Arguments], int | None], summary: str, example: str) -> Parser:
         epilog = f"example:\n  phonetk {name} {example}"
-        parser = self._subparsers.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", epilog=epilog)
+        parser = self._subparsers.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", epilog=epilog
+        )
         parser.set_defaults(run=run)
         return parser
 
@@ -35,6 +37,12 @@ def count(text: str) -> int:
 def share(text: str) -> float:
     if not 0 <= float(text) <= 1:
         raise argparse.ArgumentTypeError(f"'{text}' is not between 0 and 1")
+    return float(text)
+
+
+def amount(text: str) -> float:
+    if not 0 <= float(text) <= 1e5:
+        raise argparse.ArgumentTypeError(f"'{text}' is negative or too large")
     return float(text)
 
 

@@ -20,7 +20,10 @@ _STAGES = {
 _MODEL_RUNS = {
     "decode": (("hypothesis",), "recognise a data directory's phones, into OUT/hyp.ctm"),
     "force-align": (("phones", "words"), "align a data directory to its text, into OUT/ali.ctm"),
-    "detect-bursts": (("peaks", "vot"), "find a data directory's bursts, into OUT/bursts.events and OUT/bursts.vot"),
+    "detect-bursts": (
+        ("peaks", "vot"),
+        "find a data directory's bursts, into OUT/bursts.events and OUT/bursts.vot",
+    ),
 }
 _REMEMBERED = ("corpus", "config", "test_speakers", "features", "backend", "nj", "cmd")
 
@@ -59,13 +62,24 @@ def _stage(arguments: Arguments) -> None:
     from phonetk.steps.stage import run_stage
 
     number, module, function, _ = _STAGES[arguments.command]
-    run_stage(arguments.work, number, lambda stage: getattr(import_module(f"phonetk.steps.{module}"), function)(stage))
+    run_stage(
+        arguments.work,
+        number,
+        lambda stage: getattr(import_module(f"phonetk.steps.{module}"), function)(stage),
+    )
 
 
 def _run_model(arguments: Arguments) -> None:
     from phonetk.steps.inference import run_model
 
-    run_model(arguments.exp, arguments.data, arguments.out, _MODEL_RUNS[arguments.command][0], arguments.backend, arguments.nj)
+    run_model(
+        arguments.exp,
+        arguments.data,
+        arguments.out,
+        _MODEL_RUNS[arguments.command][0],
+        arguments.backend,
+        arguments.nj,
+    )
 
 
 def _results(arguments: Arguments) -> None:
@@ -75,15 +89,24 @@ def _results(arguments: Arguments) -> None:
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("starter", _starter, "build and cache an English model that other commands know as 'starter'", "")
+    parser = commands.add(
+        "starter", _starter, "build and cache an English model that other commands know as 'starter'", ""
+    )
     parser.add_argument("--corpus", type=_absolute, help="a copy of TIMIT (default: fetch NLTK's sample)")
 
     parser = commands.add("new", _new, "copy a recipe into a folder of its own", "timit my-timit")
     parser.add_argument("recipe", help="timit, bref, custom or toy")
     parser.add_argument("folder", type=Path)
 
-    parser = commands.add("results", _results, "score work directories as one, with intervals", "fold1 fold2 --markdown RESULTS.md")
-    parser.add_argument("works", nargs="+", type=Path, metavar="WORK", help="finished runs with different test speakers")
+    parser = commands.add(
+        "results",
+        _results,
+        "score work directories as one, with intervals",
+        "fold1 fold2 --markdown RESULTS.md",
+    )
+    parser.add_argument(
+        "works", nargs="+", type=Path, metavar="WORK", help="finished runs with different test speakers"
+    )
     parser.add_argument("--markdown", type=Path, metavar="FILE", help="also write the table here")
     parser.add_argument("--report", type=Path, metavar="DIR", help="also write the HTML report here")
 
@@ -95,7 +118,9 @@ def register(commands: Commands) -> None:
         parser.add_argument("--backend", help="pomegranate or native (default: native for exp/final, else pomegranate)")
         parser.add_argument("--nj", type=count, help="jobs at a time (default: the machine's cores)")
 
-    parser = commands.add("begin-run", _begin_run, "check and remember run.sh's options", "egs/toy work --backend native")
+    parser = commands.add(
+        "begin-run", _begin_run, "check and remember run.sh's options", "egs/toy work --backend native"
+    )
     parser.add_argument("recipe", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--stage", type=int, default=0)
@@ -109,9 +134,13 @@ def register(commands: Commands) -> None:
     parser.add_argument("--nj", type=count)
     parser.add_argument("--cmd", choices=["local", "slurm"])
 
-    parser = commands.add("prepare-data", _prepare_data, "stage 0: data directories from a corpus", "--reader timit work")
+    parser = commands.add(
+        "prepare-data", _prepare_data, "stage 0: data directories from a corpus", "--reader timit work"
+    )
     parser.add_argument("work", type=Path)
     parser.add_argument("--reader", required=True, help="timit, bref, folder, or your own 'module:function'")
-    parser.add_argument("--default-corpus", choices=["timit-sample", "french-prompts", "toy"], help="used without --corpus")
+    parser.add_argument(
+        "--default-corpus", choices=["timit-sample", "french-prompts", "toy"], help="used without --corpus"
+    )
     for name, (number, _, _, summary) in _STAGES.items():
         commands.add(name, _stage, f"stage {number}: {summary}", "work").add_argument("work", type=Path)

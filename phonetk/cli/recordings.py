@@ -1,1 +1,187 @@
-def register(c): pass
+"""Commands that apply a packaged model to recordings."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from phonetk.cli.parsing import Arguments, Commands, Parser, amount, count, names, share
+from phonetk.errors import PhonetkError
+
+if TYPE_CHECKING:
+    from phonetk.model import Selection
+    from phonetk.steps.batch import Batch
+
+_PICTURES = ("png", "svg", "pdf", "jpg")
+
+
+def _batch(arguments: Arguments) -> "Batch":
+    from phonetk.steps.batch import Batch
+
+    return Batch(
+        arguments.model,
+        arguments.audio,
+        arguments.out,
+        arguments.labels,
+        arguments.channel,
+        arguments.speaker,
+        arguments.nj,
+    )
+
+
+def _selection(batch: "Batch", arguments: Arguments, phones: list[str]) -> "Selection":
+    least = batch.model.confidence_for(arguments.precision) if arguments.precision else arguments.min_confidence
+    return batch.model.selection(phones, arguments.previous, arguments.next, least)
+
+
+def _annotate(arguments: Arguments) -> int:
+    from phonetk.steps.annotate import annotate_one, write_annotations
+
+    write_annotations(batch := _batch(arguments), partial(annotate_one, arguments.tier))
+    return min(batch.failures, 1)
+
+
+def _align(arguments: Arguments) -> int:
+    from phonetk.steps.annotate import Aligning, write_annotations
+
+    aligning = Aligning(arguments.text, arguments.tier, arguments.phones, arguments.lexicon, arguments.g2p)
+    write_annotations(batch := _batch(arguments), aligning)
+    return min(batch.failures, 1)
+
+
+def _extract(arguments: Arguments) -> int:
+    from phonetk.steps.cut import extract
+
+    extract(batch := _batch(arguments), _selection(batch, arguments, arguments.phones), arguments.margin)
+    return min(batch.failures, 1)
+
+
+def _enhance(arguments: Arguments) -> int:
+    from phonetk.steps.cut import enhance
+
+    batch = _batch(arguments)
+    phones = arguments.phones or batch.model.spelt(batch.model.package.phones.targets)
+    if not phones:
+        raise PhonetkError("this model has no target phones: name some with --phones")
+    enhance(batch, _selection(batch, arguments, phones), arguments.gain)
+    return min(batch.failures, 1)
+
+
+def _plot(arguments: Arguments) -> None:
+    from phonetk.io.files import atomic
+    from phonetk.model import Model
+    from phonetk.report.figures import encoded
+
+    kind = arguments.out.suffix[1:].lower()
+    if kind not in _PICTURES:
+        raise PhonetkError(f"{arguments.out}: name a picture ending in .{', .'.join(_PICTURES)}")
+    figure = Model.load(arguments.model, arguments.labels, arguments.channel).plot(
+        arguments.audio, arguments.start, arguments.end
+    )
+    with atomic(arguments.out) as temporary:
+        temporary.write_bytes(encoded(figure, kind))
+
+
+def _add_inputs(parser: Parser, many: bool = True) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="an exp/final, or 'starter'")
+    parser.add_argument(
+        "audio",
+        type=Path,
+        nargs="+" if many else None,
+        metavar="AUDIO",
+        help="files or folders" if many else "a file",
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR" if many else "PICTURE")
+    parser.add_argument(
+        "--labels", choices=["model", "ipa"], default="model", help="ipa also joins closure and release"
+    )
+    parser.add_argument(
+        "--channel", type=count, help="1 is left (default: a mix that survives a silent or inverted one)"
+    )
+    if many:
+        parser.add_argument(
+            "--speaker",
+            choices=["folder", "file"],
+            default="folder",
+            help="what one speaker is (default: folder)",
+        )
+        parser.add_argument("--nj", type=count, help="jobs at a time (default: the machine's cores)")
+
+
+def _add_selection(parser: Parser, default_phones: str) -> None:
+    parser.add_argument(
+        "--phones",
+        type=names,
+        default=[],
+        metavar="A,B",
+        help=f"labels or classes (default: {default_phones})",
+    )
+    parser.add_argument("--previous", type=names, default=[], metavar="A,B", help="only after these")
+    parser.add_argument("--next", type=names, default=[], metavar="A,B", help="only before these, such as vowel")
+    least = parser.add_mutually_exclusive_group()
+    least.add_argument("--min-confidence", type=share, metavar="P", help="default: the model's elite threshold")
+    least.add_argument(
+        "--precision", type=share, metavar="P", help="the confidence that gave this precision in training"
+    )
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add(
+        "annotate",
+        _annotate,
+        "find phones, elite tokens, bursts and VOT, with no transcript",
+        "starter recordings/ --out out/",
+    )
+    _add_inputs(parser)
+    parser.add_argument(
+        "--tier",
+        metavar="NAME",
+        help="measure each stop marked in this tier of the TextGrid beside the audio",
+    )
+
+    parser = commands.add(
+        "align",
+        _align,
+        "align recordings to their transcripts",
+        "starter talk.wav --text 'take a cup' --out out/",
+    )
+    _add_inputs(parser)
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--text", help="the transcript (default: an utterance tier, .txt or .lab beside the audio)")
+    source.add_argument("--tier", metavar="NAME", help="the tier that holds the utterances")
+    parser.add_argument("--phones", action="store_true", help="transcripts are phones, not words")
+    parser.add_argument(
+        "--lexicon", type=Path, metavar="FILE", help="'word phone phone ...' lines, used before the model's"
+    )
+    parser.add_argument(
+        "--g2p", metavar="VOICE", help="an eSpeak NG voice, such as en-us, for words that no lexicon has"
+    )
+
+    parser = commands.add(
+        "extract",
+        _extract,
+        "cut well-realized tokens into clips, with measurements",
+        "starter recordings/ --phones p,t,k --next vowel --out clips/",
+    )
+    _add_inputs(parser)
+    _add_selection(parser, "all but silence")
+    parser.add_argument("--margin", type=amount, default=0.02, metavar="SECONDS", help="on either side (default: 0.02)")
+
+    parser = commands.add(
+        "enhance",
+        _enhance,
+        "amplify confident unvoiced stops and fricatives",
+        "starter talk.wav --gain 6 --out louder/",
+    )
+    _add_inputs(parser)
+    _add_selection(parser, "the model's targets")
+    parser.add_argument("--gain", type=amount, default=6.0, metavar="DB", help="default: 6")
+
+    parser = commands.add(
+        "plot",
+        _plot,
+        "draw waveform, spectrogram, labels and detector output",
+        "starter talk.wav --start 1 --end 3 --out talk.png",
+    )
+    _add_inputs(parser, many=False)
+    parser.add_argument("--start", type=amount, default=0.0, metavar="SECONDS")
+    parser.add_argument("--end", type=amount, metavar="SECONDS", help="default: five seconds after the start")

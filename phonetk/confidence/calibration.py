@@ -24,13 +24,19 @@ def _logit(probability: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class PhonePosteriors:
-    """Shape (frames, phones), summed over phones that are scored alike: from the search, and from the networks alone."""
+    """Shape (frames, phones), summed over phones scored alike: from the search, and from the networks alone."""
 
     searched: np.ndarray
     framewise: np.ndarray
 
     @staticmethod
-    def of(posteriors: np.ndarray, scores: np.ndarray, log_priors: np.ndarray, labels: list[str], phones: PhoneSet) -> "PhonePosteriors":
+    def of(
+        posteriors: np.ndarray,
+        scores: np.ndarray,
+        log_priors: np.ndarray,
+        labels: list[str],
+        phones: PhoneSet,
+    ) -> "PhonePosteriors":
         alike = same_label_states([phones.scoring_label(label) for label in labels])
         return PhonePosteriors(posteriors @ alike, np.exp(scores) @ (np.exp(log_priors)[:, None] * alike))
 
@@ -61,6 +67,7 @@ class Calibration:
     network: Network
     curve: np.ndarray
     elite_threshold: float
+    usual_confidence: float
 
     def __call__(self, evidence: np.ndarray) -> np.ndarray:
         return sigmoid(self.network(evidence)[:, 0].astype(np.float64))
@@ -78,5 +85,10 @@ class Calibration:
         thresholds, _, precisions = precision_curve(np.column_stack([correct[speech], confidence]))
         points = np.column_stack([thresholds, precisions / 100])[_MIN_CURVE_TOKENS:]
         curve = points[:: -max(1, len(points) // _CURVE_POINTS)]
-        reached = Calibration(network, curve, 0).threshold_for(elite_precision)
-        return Calibration(network, curve, elite_precision if reached is None else max(reached, 0.5))
+        reached = Calibration(network, curve, 0, 0).threshold_for(elite_precision)
+        return Calibration(
+            network,
+            curve,
+            elite_precision if reached is None else max(reached, 0.5),
+            float(confidence.mean()),
+        )

@@ -9,21 +9,20 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock
 
 from phonetk.errors import PhonetkError
+from phonetk.io.config import cache_folder
 from phonetk.io.files import decode_text, files_under, numbered_lines, write_text
 
 TIMIT_NOTICE = (
     "NLTK's TIMIT sample: 16 speakers, labelled by TIMIT's transcribers. "
     "(c) 1993 Linguistic Data Consortium, CC BY-NC-SA (no commercial use)."
 )
-FRENCH_NOTICE = (
-    "A one-speaker stand-in for BREF: Asterisk's French prompts. (c) 2006-2008 June Wallack, CC BY-SA 3.0."
-)
+FRENCH_NOTICE = "A one-speaker stand-in for BREF: Asterisk's French prompts. (c) 2006-2008 June Wallack, CC BY-SA 3.0."
 _TIMIT_URL = "https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpora/timit.zip"
 _TIMIT_MD5 = "34c047c4749a811287f2c652104d7849"
 _FRENCH_URL = "https://downloads.asterisk.org/pub/telephony/sounds/releases/asterisk-core-sounds-fr-g722-1.6.1.tar.gz"
@@ -33,10 +32,6 @@ _TIMIT_SHA256 = "df23c8f0aa72925432154e43c22db13f2972f584a3ac06e0db3bf8764993908
 _FRENCH_SHA256 = "30f6acc3a937731adc3f0f28dcff156ce859edf31157b3bfa223593d7e6c55b6"
 
 Route = Callable[[Path], Path]
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("PHONETK_CACHE") or platformdirs.user_cache_dir("phonetk"))
 
 
 def tree_digest(root: Path, suffixes: Sequence[str]) -> str:
@@ -57,12 +52,17 @@ def _download(url: str, known_hash: str | None, scratch: Path) -> Path:
     import pooch
 
     pooch.get_logger().setLevel("ERROR")
-    archive = pooch.retrieve(url, known_hash, url.rpartition("/")[2], scratch, downloader=pooch.HTTPDownloader(timeout=30))
+    archive = pooch.retrieve(
+        url, known_hash, url.rpartition("/")[2], scratch, downloader=pooch.HTTPDownloader(timeout=30)
+    )
     return _unpacked(Path(archive), scratch)
 
 
 def _unpacked(archive: Path, scratch: Path) -> Path:
-    shutil.unpack_archive(archive, scratch / "unpacked", **({} if archive.suffix == ".zip" else {"filter": "data"}))
+    if archive.suffix == ".zip":
+        shutil.unpack_archive(archive, scratch / "unpacked")
+    else:
+        shutil.unpack_archive(archive, scratch / "unpacked", filter="data")
     return scratch / "unpacked"
 
 
@@ -92,6 +92,10 @@ def _checked(folder: Path, suffixes: Sequence[str], expected: str) -> Path:
     return folder
 
 
+def _timit_from_zip(archive: Path, scratch: Path) -> Path:
+    return _unpacked(archive, scratch) / "timit"
+
+
 def _timit_from_conda(scratch: Path) -> Path:
     client = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
     if client is None:
@@ -102,14 +106,19 @@ def _timit_from_conda(scratch: Path) -> Path:
 
 
 def timit_sample() -> Path:
-    homes = [*filter(None, os.environ.get("NLTK_DATA", "").split(os.pathsep)), Path.home() / "nltk_data"]
-    homes += [Path(prefix, part, "nltk_data") for prefix in (sys.prefix, "/usr", "/usr/local") for part in ("", "share", "lib")]
+    homes = [Path(home) for home in os.environ.get("NLTK_DATA", "").split(os.pathsep) if home]
+    homes.append(Path.home() / "nltk_data")
+    homes += [
+        Path(prefix, part, "nltk_data")
+        for prefix in (sys.prefix, "/usr", "/usr/local")
+        for part in ("", "share", "lib")
+    ]
     routes: dict[str, Route] = {}
     for corpora in (Path(home, "corpora") for home in homes):
         if (corpora / "timit").is_dir():
             return corpora / "timit"
         if not routes and (archive := corpora / "timit.zip").is_file():
-            routes[str(archive)] = lambda scratch: _unpacked(archive, scratch) / "timit"  # noqa: B023
+            routes[str(archive)] = partial(_timit_from_zip, archive)
     routes["NLTK"] = lambda scratch: _download(_TIMIT_URL, f"md5:{_TIMIT_MD5}", scratch) / "timit"
     routes["conda-forge (a 500 MB package)"] = _timit_from_conda
     return _fetch("timit-sample", routes, lambda folder: _checked(folder, (".wav", ".phn"), _TIMIT_SHA256))
@@ -146,5 +155,8 @@ def _french_with_transcripts(sounds: Path) -> Path:
 
 
 def french_prompts() -> Path:
-    routes: dict[str, Route] = {"Asterisk": lambda scratch: _download(_FRENCH_URL, None, scratch), "Debian": _french_from_debian}
+    routes: dict[str, Route] = {
+        "Asterisk": lambda scratch: _download(_FRENCH_URL, None, scratch),
+        "Debian": _french_from_debian,
+    }
     return _fetch("french-prompts", routes, _french_with_transcripts)

@@ -43,7 +43,9 @@ def _with_ctm_labels(recordings: list[Recording], ctms: list[Path]) -> list[Reco
             if owners[0] in found:
                 raise PhonetkError(f"{ctm}: '{key}' is also labelled in {found[owners[0]][0]}; keep only the phones")
             found[owners[0]] = ctm, phones
-    return [replace(r, label_file=found[p][0], phones=found[p][1]) if p in found else r for p, r in enumerate(recordings)]
+    return [
+        replace(r, label_file=found[p][0], phones=found[p][1]) if p in found else r for p, r in enumerate(recordings)
+    ]
 
 
 def read_tree(root: Path, settings: CorpusSettings, suffixes: tuple[str, ...]) -> list[Recording]:
@@ -62,7 +64,8 @@ def read_tree(root: Path, settings: CorpusSettings, suffixes: tuple[str, ...]) -
         if among_labels and (label not in used or stem(label).casefold() not in names):
             raise PhonetkError(f"{label}: its audio is missing")
     return [
-        Recording(_speaker(file, root, settings.speaker_pattern), stem(file), str(file), pairs.get(file)) for file in audio
+        Recording(_speaker(file, root, settings.speaker_pattern), stem(file), str(file), pairs.get(file))
+        for file in audio
     ]
 
 

@@ -29,7 +29,9 @@ def one_per_name(files: Iterable[Path], suffixes: Sequence[str]) -> list[Path]:
 
 def speaker_folder(audio: Path) -> str:
     """The nearest folder that is not merely named for what it holds."""
-    return next((folder.name for folder in audio.parents if folder.name.lower() not in _FORMAT_FOLDERS), "") or "speaker"
+    return (
+        next((folder.name for folder in audio.parents if folder.name.lower() not in _FORMAT_FOLDERS), "") or "speaker"
+    )
 
 
 def _distance(audio: Path, label: Path) -> int:

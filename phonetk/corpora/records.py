@@ -108,5 +108,7 @@ def read_utterances(recording: Recording, settings: CorpusSettings) -> list[Spok
     if phones is not None:
         phones = check_labels(phones, duration, path or recording.name)
         if phones and phones[-1].end < duration / 100:
-            raise PhonetkError(f"{path}: the labels end at {phones[-1].end:.4f} s of {duration:.2f} s; check their time unit")
+            raise PhonetkError(
+                f"{path}: the labels end at {phones[-1].end:.4f} s of {duration:.2f} s; check their time unit"
+            )
     return [Spoken(duration, span, phones, text)]

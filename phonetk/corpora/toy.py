@@ -10,14 +10,27 @@ from phonetk.io.files import write_text
 from phonetk.segments import SAMPLE_RATE
 
 # Resonances in Hz.
-_VOICED = {"aa": (750, 1200, 2600), "iy": (300, 2300, 3000), "uw": (320, 850, 2300), "m": (250, 1000), "n": (250, 1700)}
+_VOICED = {
+    "aa": (750, 1200, 2600),
+    "iy": (300, 2300, 3000),
+    "uw": (320, 850, 2300),
+    "m": (250, 1000),
+    "n": (250, 1700),
+}
 _NOISY = {"s": 6200, "sh": 3000, "f": 4300, "p": 900, "t": 4800, "k": 2000, "d": 3600}
 _VOT = {"p": 0.035, "t": 0.05, "k": 0.065, "d": 0.015}
 WORDS = {
     "pa": "p aa", "tea": "t iy", "coo": "k uw", "seat": "s iy t", "shoot": "sh uw t", "far": "f aa", "moon": "m uw n",
-    "keen": "k iy n", "deep": "d iy p", "nod": "n aa d", "sock": "s aa k", "she": "sh iy", "team": "t iy m", "food": "f uw d",
+    "keen": "k iy n", "deep": "d iy p", "nod": "n aa d", "sock": "s aa k", "she": "sh iy", "team": "t iy m",
+    "food": "f uw d",
 }  # fmt: skip
-_SPEAKERS = {"ann": (210, 1.1), "bob": (110, 0.95), "cat": (190, 1.06), "dan": (125, 0.98), "eve": (170, 1.03)}
+_SPEAKERS = {
+    "ann": (210, 1.1),
+    "bob": (110, 0.95),
+    "cat": (190, 1.06),
+    "dan": (125, 0.98),
+    "eve": (170, 1.03),
+}
 _SENTENCES = 6
 
 
@@ -51,7 +64,11 @@ def write_toy_corpus(root: Path) -> None:
         for number in range(1, _SENTENCES + 1):
             words = [str(word) for word in rng.choice(list(WORDS), 7)]
             spoken = " ".join(WORDS[word] for word in words).split()
-            phones = ["sil", *(part for phone in spoken for part in (["cl", phone] if phone in _VOT else [phone])), "sil"]
+            phones = [
+                "sil",
+                *(part for phone in spoken for part in (["cl", phone] if phone in _VOT else [phone])),
+                "sil",
+            ]
             sounds = [_sound(phone, pitch, tract, rng) for phone in phones]
             ends = np.cumsum([0, *map(len, sounds)])
             base = root / speaker / f"s{number}"

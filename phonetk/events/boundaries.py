@@ -14,7 +14,12 @@ _SHORTEST = 0.005
 
 
 def refine_boundaries(
-    times: np.ndarray, sequence: np.ndarray, contours: Contours, locator: Locator, releases: np.ndarray, bursts: np.ndarray
+    times: np.ndarray,
+    sequence: np.ndarray,
+    contours: Contours,
+    locator: Locator,
+    releases: np.ndarray,
+    bursts: np.ndarray,
 ) -> np.ndarray:
     """New `times` (phones + 1,) for the phones in `sequence`. Those flagged in `releases` start at a nearby burst."""
     refined = times.copy()

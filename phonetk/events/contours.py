@@ -31,7 +31,9 @@ class Contours:
             return Contours(values, np.zeros(0, np.float32))
         # Every millisecond, not every step, so that cutting a recording shifts nothing.
         box = np.full(_LEVEL_STEP_MS, 1 / _LEVEL_STEP_MS, np.float32)
-        smooth = np.convolve(np.pad(stream[:, ENERGY], (_LEVEL_STEP_MS // 2, _LEVEL_STEP_MS // 2 - 1), "edge"), box, "valid")
+        smooth = np.convolve(
+            np.pad(stream[:, ENERGY], (_LEVEL_STEP_MS // 2, _LEVEL_STEP_MS // 2 - 1), "edge"), box, "valid"
+        )
         level = _running_maximum(smooth, _LEVEL_STEP_MS * _LEVEL_REACH_STEPS)
         values[:, :2], values[:, 2:_ENERGY_COLUMNS] = stream[:, :ENTROPY], stream[:, ENTROPY + 1 :]
         np.maximum(values[:, :_ENERGY_COLUMNS], level[:, None] - np.float32(_FLOOR), out=values[:, :_ENERGY_COLUMNS])

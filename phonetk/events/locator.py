@@ -4,6 +4,7 @@ One network scores any moment. A kind of landmark is the sum of two of its outpu
 one for the phone that ends and one for the phone that begins.
 """
 
+import itertools
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -29,13 +30,17 @@ def boundary_heads(sequence: np.ndarray) -> np.ndarray:
 
 
 def landmarks(
-    tokens: Sequence[Segment], labels: Sequence[str], bursts: np.ndarray, stops: Collection[str], voiced: Collection[str]
+    tokens: Sequence[Segment],
+    labels: Sequence[str],
+    bursts: np.ndarray,
+    stops: Collection[str],
+    voiced: Collection[str],
 ) -> np.ndarray:
     """Rows of (ms, head, head) to learn from. The rarer kinds are repeated."""
     heads = boundary_heads(np.array([labels.index(token.label) for token in tokens]))
     rows = [(token.start, *pair) for token, pair in zip(tokens[1:], heads, strict=True)]
     rows += [(time, *BURST) for time in bursts] * 2
-    pairs = zip(tokens, tokens[1:], strict=False)
+    pairs = itertools.pairwise(tokens)
     rows += [(b.start, *VOICE_ONSET) for a, b in pairs if a.label in stops and b.label in voiced] * 3
     return np.round(np.array(rows).reshape(-1, 3) * [FINE_RATE, 1, 1]).astype(np.int64)
 

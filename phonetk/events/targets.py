@@ -1,5 +1,6 @@
 """Where events are, according to phone labels. Times are in seconds."""
 
+import itertools
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -16,7 +17,7 @@ def label_starts(phones: Sequence[Segment], labels: Collection[str]) -> np.ndarr
 
 
 def transition_times(phones: Sequence[Segment], left: Collection[str], right: Collection[str]) -> np.ndarray:
-    pairs = zip(phones, phones[1:], strict=False)
+    pairs = itertools.pairwise(phones)
     return np.array([after.start for before, after in pairs if before.label in left and after.label in right])
 
 

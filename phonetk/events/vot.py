@@ -37,7 +37,10 @@ def _voicing_lead(samples: np.ndarray, low_band: np.ndarray, sonorant: np.ndarra
     open_tract = before[sonorant[frames_at(before, len(sonorant))] > 0.5]
     lead = burst - (open_tract[-1] if len(open_tract) else start)
     per_ms = SAMPLE_RATE // FINE_RATE
-    if lead < _SHORTEST_LEAD_MS or _periodicity(samples[max(burst - 32, 0) * per_ms : (burst - 2) * per_ms]) < _PERIODIC:
+    if (
+        lead < _SHORTEST_LEAD_MS
+        or _periodicity(samples[max(burst - 32, 0) * per_ms : (burst - 2) * per_ms]) < _PERIODIC
+    ):
         return 0
     return int(lead)
 
@@ -59,7 +62,7 @@ def voice_onset_times(bursts: np.ndarray, samples: np.ndarray, proposals: Propos
     onsets = locator.locate(proposals.contours, rough[found], VOICE_ONSET, _ONSET_SPREAD_MS, earliest=places[found] + 3)
     times = np.full(len(bursts), np.nan)
     low_band = proposals.contours.values[:, LOW_BAND]
-    for index, onset in zip(found, onsets, strict=True):
+    for index, onset in zip(found.tolist(), onsets, strict=True):
         lead = _voicing_lead(samples, low_band, sonorant, round(places[index]), round(onset))
         times[index] = (-lead if lead else max(onset - places[index], 0)) / FINE_RATE
     return times

@@ -9,6 +9,7 @@ import soxr
 from phonetk.segments import SAMPLE_RATE
 
 _EQUALISER_HZ = (0, 150, 400, 1000, 2200, 4500, 8000)
+_CLEAN_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,13 @@ class Condition:
 
     @staticmethod
     def draw(rng: np.random.Generator, speed_range: float) -> "Condition":
+        speed = round(float(np.exp(rng.uniform(-speed_range, speed_range))), 2)
+        if rng.random() < _CLEAN_SHARE:
+            return Condition(speed)
         narrow = rng.uniform(100, 400), rng.uniform(3200, 4000)
         wide = rng.uniform(20, 150), rng.uniform(5000, 7800)
         return Condition(
-            speed=round(float(np.exp(rng.uniform(-speed_range, speed_range))), 2),
+            speed=speed,
             equaliser_db=tuple(rng.normal(0, 3, len(_EQUALISER_HZ))),
             band_hz=[narrow, wide, None][rng.choice(3, p=[0.15, 0.1, 0.75])],
             decay_seconds=rng.uniform(0.1, 0.5) * (rng.random() < 0.15),
@@ -39,10 +43,10 @@ class Condition:
 
     def apply(self, samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """An event at time t moves to t / speed; the filters add no delay."""
-        if self == Condition():
-            return samples
         if self.speed != 1:
             samples = soxr.resample(samples, SAMPLE_RATE * self.speed, SAMPLE_RATE, "MQ")
+        if self == Condition(self.speed):
+            return samples
         tail = int(self.decay_seconds * SAMPLE_RATE)
         size = scipy.fft.next_fast_len(len(samples) + tail + 512, real=True)
         hertz = np.fft.rfftfreq(size, 1 / SAMPLE_RATE).astype(np.float32)

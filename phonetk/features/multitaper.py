@@ -39,8 +39,7 @@ def _folded_transforms(count: int) -> tuple[np.ndarray, np.ndarray]:
     waves = np.cos(phase), np.sin(phase)
     tapers = slepian_tapers(count)[:, :half] / np.sqrt(count)
     even, odd = (
-        np.concatenate([taper * waves[(order + parity) % 2] for order, taper in enumerate(tapers)])
-        for parity in (0, 1)
+        np.concatenate([taper * waves[(order + parity) % 2] for order, taper in enumerate(tapers)]) for parity in (0, 1)
     )
     return even.astype(np.float32), odd.astype(np.float32)
 

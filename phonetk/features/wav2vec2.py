@@ -58,7 +58,10 @@ class Wav2Vec2FrontEnd:
         features[:, : self.cepstra] = cepstra
         for start in range(0, frames, _CHUNK_FRAMES):
             # Neighbouring chunks cross-fade where they overlap.
-            first, last = max(0, start - _OVERLAP_FRAMES), min(frames, start + _CHUNK_FRAMES + _OVERLAP_FRAMES)
+            first, last = (
+                max(0, start - _OVERLAP_FRAMES),
+                min(frames, start + _CHUNK_FRAMES + _OVERLAP_FRAMES),
+            )
             position = np.arange(first, last) + 0.5
             weight = np.ones(last - first)
             if start:

@@ -22,7 +22,9 @@ class Statistics:
 
     def __add__(self, other: "Statistics") -> "Statistics":
         return Statistics(
-            self.moments + other.moments, self.visits + other.visits, self.log_likelihood + other.log_likelihood
+            self.moments + other.moments,
+            self.visits + other.visits,
+            self.log_likelihood + other.log_likelihood,
         )
 
     @staticmethod
@@ -58,7 +60,11 @@ def _split(
 
 
 def update_mixtures(
-    old: Mixtures, stats: Statistics, settings: MixtureSettings, growth: float | None, rng: np.random.Generator
+    old: Mixtures,
+    stats: Statistics,
+    settings: MixtureSettings,
+    growth: float | None,
+    rng: np.random.Generator,
 ) -> Mixtures:
     """`growth` in [0, 1] takes each state that far, geometrically, from one Gaussian to as many as its
     data supports; None keeps the sizes. A state with too few frames keeps its mixture, or at a

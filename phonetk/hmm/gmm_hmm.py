@@ -42,7 +42,11 @@ class GmmHmm:
             growth = (number - schedule.grow_from + 1) / (schedule.grow_until - schedule.grow_from + 1)
         mixtures = update_mixtures(self.mixtures, stats, settings, growth, np.random.default_rng(number))
         frames = np.add.reduceat(stats.moments[:, -1], self.mixtures.offsets[:-1])
-        return replace(self, mixtures=mixtures, search=replace(self.search, stay=stay_probabilities(frames, stats.visits)))
+        return replace(
+            self,
+            mixtures=mixtures,
+            search=replace(self.search, stay=stay_probabilities(frames, stats.visits)),
+        )
 
     def with_units(self, parents: list[int], demoted: list[bool]) -> "GmmHmm":
         """A free loop over new units, each starting as a copy of its parent."""

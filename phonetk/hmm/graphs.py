@@ -144,4 +144,6 @@ def word_graph(words: Sequence[Sequence[Pronunciation]], pause: int, pause_proba
     initial[targets[sources == start]] = 0
     final[[end for end in ends if end != start]] = 0
     inside = sources != start
-    return PhoneGraph(np.array(phones), np.array(owners), sources[inside], targets[inside], weights[inside], initial, final)
+    return PhoneGraph(
+        np.array(phones), np.array(owners), sources[inside], targets[inside], weights[inside], initial, final
+    )

@@ -38,7 +38,9 @@ class _Vectors:
         return slot
 
     def _address(self, array: Any, row: Any, stride: int, offset: int) -> Any:
-        return self.builder.gep(array.data, [self.builder.add(self.builder.mul(row, row.type(stride)), row.type(offset))])
+        return self.builder.gep(
+            array.data, [self.builder.add(self.builder.mul(row, row.type(stride)), row.type(offset))]
+        )
 
     def load(self, *place: Any) -> Any:
         return self.builder.load(self.builder.bitcast(self._address(*place), self.floats.as_pointer()), align=4)
@@ -47,7 +49,9 @@ class _Vectors:
         self.builder.store(value, self.builder.bitcast(self._address(*place), self.floats.as_pointer()), align=4)
 
     def broadcast(self, *place: Any) -> Any:
-        single = self.builder.insert_element(self.constant(0), self.builder.load(self._address(*place)), ir.IntType(32)(0))
+        single = self.builder.insert_element(
+            self.constant(0), self.builder.load(self._address(*place)), ir.IntType(32)(0)
+        )
         return self.builder.shuffle_vector(single, single, ir.Constant(self.integers, None))
 
     def call(self, name: str, *values: Any) -> Any:
@@ -96,7 +100,10 @@ def mix_tile(_: Any, tile: Any, groups: Any, shares: Any, summary: Any) -> Any:
                 with cgutils.for_range(builder, terms) as term:
                     row = builder.add(builder.mul(group.index, terms), term.index)
                     for (member, column), product in products.items():
-                        factors = v.broadcast(gaussians, row, GROUP, member), v.load(frames, term.index, TILE, column)
+                        factors = (
+                            v.broadcast(gaussians, row, GROUP, member),
+                            v.load(frames, term.index, TILE, column),
+                        )
                         builder.store(v.call("fmuladd", *factors, builder.load(product)), product)
                 for (member, column), product in products.items():
                     v.store(builder.load(product), out, group.index, GROUP * TILE, member * TILE + column)

@@ -55,6 +55,22 @@ class Speller:
         ]
         return word_graph(numbered, self._numbers[self.phones.pause])
 
+    def loose_graph(self, tokens: Sequence[str]) -> PhoneGraph:
+        """For what people write. Phones may have pauses between them, and closures unless they are written out."""
+        if self.lexicon is not None:
+            return self.graph(tokens)
+        labels = [self.labels[phone] for phone in self.plain(tokens)]
+        if self.phones.members("closure") & set(labels) and labels[0] in self.phones.members("silence"):
+            return self.graph(labels)
+        exact = self.phones.members("closure") & set(labels)
+        ways = [[label] if exact else self.phones.spellings.get(label, [label]) for label in labels]
+        kept = [
+            [way.split() for way in own if label in way.split()] or [[label]]
+            for label, own in zip(labels, ways, strict=True)
+        ]
+        words = [[[[self.numbered(option).tolist() for option in options]]] for options in kept]
+        return word_graph(words, self._numbers[self.phones.pause], pause_probability=0.01)
+
 
 def token_words(transcript: PhoneGraph, nodes: np.ndarray) -> np.ndarray:
     """For each phone of an aligned path, its word's place in the transcript, or -1."""

@@ -20,8 +20,21 @@ from phonetk.io.matrices import read_exactly
 from phonetk.io.streams import is_command, open_input
 from phonetk.segments import SAMPLE_RATE
 
-AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".nist", ".wv1", ".aiff", ".aif", ".au", ".ogg", ".opus", ".mp3")
-AUDIO_SUFFIXES += (".m4a", ".g722")
+AUDIO_SUFFIXES = (
+    ".wav",
+    ".flac",
+    ".sph",
+    ".nist",
+    ".wv1",
+    ".aiff",
+    ".aif",
+    ".au",
+    ".ogg",
+    ".opus",
+    ".mp3",
+    ".m4a",
+    ".g722",
+)
 MAX_RECORDING_HOURS = 6
 _BLOCK_FRAMES = 2**20
 # Programs that write a WAV to a pipe cannot know its size, and put a huge one.
@@ -138,9 +151,7 @@ def _open_source(source: Path | str | bytes) -> IO[bytes]:
 
 
 @contextmanager
-def open_audio(
-    source: Path | str | bytes, span: slice = slice(None), dtype: str = "float32"
-) -> Iterator[AudioStream]:
+def open_audio(source: Path | str | bytes, span: slice = slice(None), dtype: str = "float32") -> Iterator[AudioStream]:
     """A Path is a file; a str is a wav.scp entry, so it may be a command. `span` is in seconds.
 
     Compressed formats cannot seek exactly: they ignore `span`, and say so by `frames=None`.
@@ -209,15 +220,20 @@ def read_audio(
     return mix_down(channels, channel, source)
 
 
+def as_floats(samples: np.ndarray) -> np.ndarray:
+    """Integers scaled from their type's range to [-1, 1]."""
+    if samples.dtype.kind not in "iu":
+        return samples
+    limits = np.iinfo(samples.dtype)
+    half = (int(limits.max) - int(limits.min) + 1) / 2
+    return (samples - (limits.min + half)) / half
+
+
 def samples_from_array(samples: np.ndarray, rate: int, channel: int | None = None) -> np.ndarray:
     """What `read_audio` would give for these samples: shape (frames,) or (frames, channels)."""
     if samples.ndim not in (1, 2) or (samples.ndim == 2 and not 0 < samples.shape[1] <= 64):
         raise PhonetkError(f"audio array: shape {samples.shape} is not (frames,) or (frames, channels)")
-    block = (samples[:, None] if samples.ndim == 1 else samples).astype(np.float32)
-    if samples.dtype.kind in "iu":
-        limits = np.iinfo(samples.dtype)
-        half = (int(limits.max) - int(limits.min) + 1) / 2
-        block = (block - np.float32(limits.min + half)) / np.float32(half)
+    block = as_floats(samples[:, None] if samples.ndim == 1 else samples).astype(np.float32)
     stream = AudioStream(rate, len(block), "FLOAT", [_finite(block, "audio array")])
     return mix_down(_resampled(stream, SAMPLE_RATE, "audio array"), channel, "audio array")
 
@@ -227,14 +243,17 @@ def audio_duration(source: Path | str) -> float:
         return (sum(map(len, stream.blocks)) if stream.frames is None else stream.frames) / stream.rate
 
 
-def read_original(path: Path) -> tuple[np.ndarray, int, str]:
-    """Samples (frames, channels) at the file's own rate and precision, the rate, and a WAV subtype."""
+def wav_subtype(path: Path) -> str:
+    """The WAV sample format that holds a file's samples without loss."""
     with open_audio(path) as stream:
-        wide = stream.subtype in ("PCM_32", "DOUBLE")
-    with open_audio(path, dtype="float64" if wide else "float32") as stream:
+        return stream.subtype if stream.subtype in ("PCM_24", "PCM_32", "FLOAT", "DOUBLE") else "PCM_16"
+
+
+def read_original(path: Path) -> tuple[np.ndarray, int]:
+    """Samples (frames, channels) at the file's own rate and precision, and the rate."""
+    with open_audio(path, dtype="float64" if wav_subtype(path) in ("PCM_32", "DOUBLE") else "float32") as stream:
         blocks = list(stream.blocks)
-    subtype = stream.subtype if stream.subtype in ("PCM_24", "PCM_32", "FLOAT", "DOUBLE") else "PCM_16"
-    return np.concatenate(blocks) if blocks else np.zeros((0, 1), np.float32), stream.rate, subtype
+    return np.concatenate(blocks) if blocks else np.zeros((0, 1), np.float32), stream.rate
 
 
 def write_wav(path: Path, samples: np.ndarray, rate: int = SAMPLE_RATE, subtype: str = "PCM_16") -> None:

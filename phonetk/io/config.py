@@ -1,5 +1,6 @@
 """Settings from YAML: the defaults in conf/, then each override in turn."""
 
+import os
 import re
 from collections.abc import Hashable
 from pathlib import Path
@@ -18,7 +19,13 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries conf/, egs/ and utils/ inside the package; a checkout has them beside it.
 SHARE = _PACKAGE / "share" if (_PACKAGE / "share").is_dir() else _PACKAGE.parent
 # Mappings whose keys are the user's own. The second kind is replaced whole, not merged.
-_OPEN = {"corpus.speaker_sets", "corpus.transcripts", "phones.classes", "detectors.transitions", "slurm.sbatch"}
+_OPEN = {
+    "corpus.speaker_sets",
+    "corpus.transcripts",
+    "phones.classes",
+    "detectors.transitions",
+    "slurm.sbatch",
+}
 _REPLACED = {f"phones.{name}" for name in ("training_map", "scoring_map", "contexts", "ipa", "spellings")}
 
 
@@ -117,6 +124,12 @@ def load_settings(*overrides: tuple[str, Tree]) -> Settings:
 
 def settings_from(*paths: Path) -> Settings:
     return load_settings(*((str(path), read_override(path)) for path in paths))
+
+
+def cache_folder() -> Path:
+    import platformdirs
+
+    return Path(os.environ.get("PHONETK_CACHE") or platformdirs.user_cache_dir("phonetk")).absolute()
 
 
 def recipe_overrides(recipe: Path) -> list[Path]:

@@ -13,7 +13,16 @@ from phonetk.io.files import parse_time, read_pairs, write_pairs
 from phonetk.io.tables import load_matrix
 from phonetk.segments import FRAME_SHIFT, Segment
 
-UTTERANCE_TABLES = ("utt2spk", "text", "segments", "feats.scp", "multitaper.scp", "utt2dur", "utt2name", "utt2num_frames")
+UTTERANCE_TABLES = (
+    "utt2spk",
+    "text",
+    "segments",
+    "feats.scp",
+    "multitaper.scp",
+    "utt2dur",
+    "utt2name",
+    "utt2num_frames",
+)
 SPEAKER_TABLES = ("spk2gender", "cmvn.scp")
 RECORDING_TABLES = ("wav.scp", "reco2channel", "reco2dur", "reco2file_and_channel")
 

@@ -92,9 +92,7 @@ def _scp_lines(name: str) -> Iterator[tuple[str, str]]:
                     yield composed(fields[0]), fields[1]
 
 
-def _entries(
-    spec: Specifier, read: Callable[[IO[bytes], str], T], load: Callable[[str], T]
-) -> Iterator[tuple[str, T]]:
+def _entries(spec: Specifier, read: Callable[[IO[bytes], str], T], load: Callable[[str], T]) -> Iterator[tuple[str, T]]:
     permissive = "p" in spec.options
     if "scp" in spec.options:
         for key, location in _scp_lines(spec.target):

@@ -15,9 +15,30 @@ from phonetk.errors import PhonetkError
 from phonetk.io.files import parse_time, read_text, write_text
 from phonetk.segments import Segment
 
-PHONE_TIERS = ("phones", "phone", "phonemes", "phoneme", "phn", "segments", "segment", "mau", "phon", "phonèmes")
+PHONE_TIERS = (
+    "phones",
+    "phone",
+    "phonemes",
+    "phoneme",
+    "phn",
+    "segments",
+    "segment",
+    "mau",
+    "phon",
+    "phonèmes",
+)
 WORD_TIERS = ("words", "word", "wrd", "mots", "ort-mau")
-UTTERANCE_TIERS = ("utterances", "utterance", "sentences", "sentence", "utt", "ipu", "ipus", "phrases", "phrase")
+UTTERANCE_TIERS = (
+    "utterances",
+    "utterance",
+    "sentences",
+    "sentence",
+    "utt",
+    "ipu",
+    "ipus",
+    "phrases",
+    "phrase",
+)
 _TOKEN = re.compile(r'"((?:[^"]|"")*+)"|!.*|(?<![^\s=])([-+]?\.?\d[^\s"]*)')
 
 
@@ -113,7 +134,9 @@ def write_textgrid(path: Path, grid: TextGrid) -> None:
             "name": tier.name,
             "xmin": grid.start,
             "xmax": end,
-            "entries": [(e.start, e.label) for e in tier.entries] if tier.points else _covering(tier.entries, grid.start, end),
+            "entries": [(e.start, e.label) for e in tier.entries]
+            if tier.points
+            else _covering(tier.entries, grid.start, end),
         }
         for tier in grid.tiers
     ]

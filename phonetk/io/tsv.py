@@ -2,11 +2,13 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
-from phonetk.io.files import read_text, write_text
+from phonetk.io.files import atomic, read_text
 
 Cell = str | int | float | None
 
@@ -32,16 +34,34 @@ def _inert(cell: Cell, decimals: int) -> str:
     return f"'{cell}" if formula else format_cell(cell, decimals)
 
 
+def _write_rows(file: TextIO, decimals: int, rows: Iterable[Sequence[Cell]]) -> None:
+    csv.writer(file, delimiter="\t", lineterminator="\n").writerows(
+        [_inert(cell, decimals) for cell in row] for row in rows
+    )
+
+
 def format_tsv(table: Table, decimals: int = 4) -> str:
     text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerow([_inert(name, decimals) for name in table.header])
-    writer.writerows([_inert(cell, decimals) for cell in row] for row in table.rows)
+    _write_rows(text, decimals, [table.header, *table.rows])
     return text.getvalue()
 
 
+@contextmanager
+def tsv_writer(
+    path: Path, header: Sequence[str], decimals: int = 4
+) -> Iterator[Callable[[Iterable[Sequence[Cell]]], None]]:
+    """Yields a function that adds rows. The file appears once the block has ended well."""
+    with (
+        atomic(path) as temporary,
+        temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        _write_rows(file, decimals, [header])
+        yield partial(_write_rows, file, decimals)
+
+
 def write_tsv(path: Path, table: Table, decimals: int = 4) -> None:
-    write_text(path, format_tsv(table, decimals))
+    with tsv_writer(path, table.header, decimals) as write:
+        write(table.rows)
 
 
 def read_tsv(path: Path) -> list[dict[str, str]]:

@@ -1,1 +1,19 @@
-"""The packaged model and what it does to a recording."""
+"""The packaged model and what it does to a recording: the Python API."""
+
+from phonetk.errors import PhonetkError
+from phonetk.model.api import Model, Speaker
+from phonetk.model.clips import Measurement, Selection
+from phonetk.model.records import Annotation, Event, Token
+from phonetk.segments import Segment
+
+__all__ = [
+    "Annotation",
+    "Event",
+    "Measurement",
+    "Model",
+    "PhonetkError",
+    "Segment",
+    "Selection",
+    "Speaker",
+    "Token",
+]

@@ -4,7 +4,7 @@ Every step works through the whole recording in blocks that give exactly the unb
 so a long recording has no joins.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from phonetk.errors import PhonetkError
 from phonetk.events.boundaries import refine_boundaries
 from phonetk.events.bursts import Proposals, broad_posteriors
 from phonetk.events.contours import Contours
+from phonetk.events.transitions import transition_peaks
 from phonetk.events.vot import voice_onset_times
 from phonetk.features.front_end import load_front_end
 from phonetk.features.multitaper import multitaper
@@ -45,16 +46,24 @@ class Analysis:
     """
 
     def __init__(
-        self, package: Package, samples: np.ndarray, voice: np.ndarray | None = None, features: np.ndarray | None = None,
-        backend: str = PRODUCT_BACKEND, step: Callable[[], object] = lambda: None,
-    ) -> None:  # fmt: skip
+        self,
+        package: Package,
+        samples: np.ndarray,
+        voice: np.ndarray | None = None,
+        features: np.ndarray | None = None,
+        backend: str = PRODUCT_BACKEND,
+        step: Callable[[], object] = lambda: None,
+    ) -> None:
         self.package, self.samples, self.duration = package, samples, len(samples) / SAMPLE_RATE
         self._backend = load_backend(backend)
+        self._stops = np.isin(package.labels, list(package.phones.members("stop")))
         recogniser, detector = package.recogniser, package.detector
         self._scores = recogniser.state_scores(self._inputs(voice, features))
         step()
         (posteriors,) = recogniser.search.posteriors([recogniser.scorer(self._scores)], self._backend)
-        self._posteriors = PhonePosteriors.of(posteriors, self._scores, recogniser.log_priors, package.labels, package.phones)
+        self._posteriors = PhonePosteriors.of(
+            posteriors, self._scores, recogniser.log_priors, package.labels, package.phones
+        )
         broad = broad_posteriors(posteriors, package.labels, package.phones)
         del posteriors
         step()
@@ -78,6 +87,17 @@ class Analysis:
     def voice_onset_times(self, bursts: np.ndarray) -> np.ndarray:
         return voice_onset_times(bursts, self.samples, self._proposals, self.package.locator)
 
+    def transitions(self, left: Collection[str], right: Collection[str]) -> np.ndarray:
+        """Rows of (seconds, score) where the posteriors pass from one class of phones to another."""
+        phones, searched = self.package.phones, self._posteriors.searched
+        # Posteriors are already summed over phones that are scored alike, so each such group counts once.
+        columns = (
+            {phones.scoring_label(p): n for n, p in enumerate(self.package.labels) if p in side}
+            for side in (left, right)
+        )
+        before, after = (searched[:, list(own.values())].sum(axis=1) for own in columns)
+        return transition_peaks(before, after)
+
     def best_states(self) -> np.ndarray:
         recogniser = self.package.recogniser
         return recogniser.search.decode([recogniser.scorer(self._scores)], self._backend)[0]
@@ -97,7 +117,9 @@ class Analysis:
             first, last = frame_at(stretch.start), frame_at(stretch.end)
             first = first if first - reached >= STATES_PER_PHONE else reached
             last = last if frames - last >= STATES_PER_PHONE else frames
-            (nodes,) = recogniser.search.align([stretch.graph], [recogniser.scorer(self._scores[first:last])], self._backend)
+            (nodes,) = recogniser.search.align(
+                [stretch.graph], [recogniser.scorer(self._scores[first:last])], self._backend
+            )
             if nodes is None:
                 raise PhonetkError(f"the transcript has too many phones for {stretch.start:.2f} to {stretch.end:.2f} s")
             rest_until(first)
@@ -111,12 +133,13 @@ class Analysis:
     def timed_evidence(self, states: np.ndarray) -> tuple[list[Segment], np.ndarray]:
         """A path's tokens with refined boundaries, and the evidence for each one's confidence."""
         package, sequence = self.package, token_phones(states)
-        stops = np.isin(package.labels, list(package.phones.members("stop")))
-        releases = stops[sequence] & (package.phones.stop_labels == "release")
+        releases = self._stops[sequence] & (package.phones.stop_labels == "release")
         times = token_times(token_bounds(states), self.duration)
-        times = refine_boundaries(times, sequence, self._proposals.contours, package.locator, releases, self.bursts[:, 0])
+        times = refine_boundaries(
+            times, sequence, self._proposals.contours, package.locator, releases, self.bursts[:, 0]
+        )
         tokens = timed(times.round(4), [package.labels[phone] for phone in sequence])
-        return tokens, token_evidence(states, times, self._posteriors, self.peaks, stops)
+        return tokens, token_evidence(states, times, self._posteriors, self.peaks, self._stops)
 
     def tokens(self, states: np.ndarray) -> list[Segment]:
         """With confidences. A recording too short for one phone is a pause."""
@@ -126,3 +149,29 @@ class Analysis:
         tokens, evidence = self.timed_evidence(states)
         confidences = self.package.calibration(evidence).round(6).tolist()
         return [token._replace(confidence=confidence) for token, confidence in zip(tokens, confidences, strict=True)]
+
+    def confidence_of(self, marked: Segment) -> float | None:
+        """For a phone that someone else labelled, over the part of it that fits best; None if the model lacks it."""
+        package = self.package
+        assert package.calibration
+        spellings = {ipa: label for label, ipa in package.phones.ipa.items()} | {
+            label: label for label in package.labels
+        }
+        label = spellings.get(marked.label) or spellings.get(marked.label.lower())
+        first = min(frame_at(marked.start), len(self._scores) - STATES_PER_PHONE)
+        if label not in package.labels or first < 0:
+            return None
+        phone = package.labels.index(label)
+        last = min(max(frame_at(marked.end), first + STATES_PER_PHONE), len(self._scores))
+        # A user's stop may include a closure that the model labels apart.
+        heard = self._posteriors.searched[first:last, phone]
+        first += min(int(np.argmax(heard >= heard.max() / 2)), last - first - STATES_PER_PHONE)
+        own = PhonePosteriors(self._posteriors.searched[first:last], self._posteriors.framewise[first:last])
+        states = even_states(np.array([phone]), np.array([0, last - first]))
+        evidence = token_evidence(states, np.array([marked.start, marked.end]), own, self.peaks, self._stops)
+        return round(float(package.calibration(evidence)[0]), 6)
+
+    def filter_output(self) -> np.ndarray | None:
+        """The paper's detector C, one value a millisecond."""
+        detector = self.package.detector
+        return detector.proposer(multitaper(self.samples, self.package.features.tapers)) if detector else None

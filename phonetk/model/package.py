@@ -9,6 +9,9 @@ from phonetk.phones import PhoneSet
 from phonetk.recogniser.hybrid import Recogniser
 from phonetk.settings import FeatureSettings
 
+MODEL = "model.safetensors"
+LEXICON = "lexicon.txt"
+
 
 @dataclass(frozen=True)
 class Language:

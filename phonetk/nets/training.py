@@ -11,6 +11,8 @@ from phonetk.settings import NetSettings
 
 Batch = tuple[np.ndarray, np.ndarray]
 _WEIGHT_DECAY = 0.1
+_MATRIX_RATE = 2  # of the hidden matrices, relative to the learning rate
+_NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 _MIN_STEPS = 60
 
 
@@ -22,7 +24,8 @@ class _Trainable(torch.nn.Module):
         self.offsets, self.dropout = offsets, settings.dropout
         sizes = [inputs] + [settings.width] * (len(offsets) - 1)
         self.hidden: Any = torch.nn.ModuleList(
-            torch.nn.Linear(size * len(taps), settings.width, bias=False) for size, taps in zip(sizes, offsets, strict=True)
+            torch.nn.Linear(size * len(taps), settings.width, bias=False)
+            for size, taps in zip(sizes, offsets, strict=True)
         )
         self.norms: Any = torch.nn.ModuleList(torch.nn.BatchNorm1d(settings.width, momentum=0.03) for _ in offsets)
         self.output = torch.nn.Linear(settings.width, outputs)
@@ -51,6 +54,23 @@ class _Trainable(torch.nn.Module):
         return Network([*layers, last])
 
 
+@torch.no_grad()
+def _orthogonal_step(matrix: Any, momentum: torch.Tensor, rate: float) -> None:
+    """Muon's update, which needs half the steps that Adam does here.
+
+    torch.optim.Muon works in bfloat16, which is very slow on processors that lack it.
+    """
+    momentum.lerp_(matrix.grad, 0.1)
+    direction = matrix.grad.lerp(momentum, 0.9)
+    tall = direction.shape[0] > direction.shape[1]
+    x = (direction.T if tall else direction) / (direction.norm() + 1e-7)
+    linear, cubic, quintic = _NEWTON_SCHULZ
+    for _ in range(4):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), x, beta=linear)
+    matrix.mul_(1 - rate * _WEIGHT_DECAY).sub_(x.T if tall else x, alpha=rate)
+
+
 def train_network(
     draw: Callable[[np.random.Generator], Batch],
     loss: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
@@ -68,15 +88,19 @@ def train_network(
     mean, deviation = sample.mean(axis=(0, 1)), sample.std(axis=(0, 1)) + np.float32(0.01)
     net = _Trainable(len(mean), offsets, outputs, settings)
     steps = min(max(round(settings.epochs * batches_per_epoch), _MIN_STEPS), settings.max_steps)
-    optimiser = torch.optim.AdamW(net.parameters(), weight_decay=_WEIGHT_DECAY, betas=(0.9, 0.98), fused=True)
+    momenta = {layer.weight: torch.zeros_like(layer.weight) for layer in net.hidden}
+    others = [*net.norms.parameters(), *net.output.parameters()]
+    optimiser = torch.optim.AdamW(others, weight_decay=_WEIGHT_DECAY, betas=(0.9, 0.98), fused=True)
     try:
         for step in range(steps):
             progress = (step + 0.5) / steps
-            optimiser.param_groups[0]["lr"] = settings.learning_rate * min(progress / 0.05, 1 - progress)
+            rate = optimiser.param_groups[0]["lr"] = settings.learning_rate * min(progress / 0.05, 1 - progress)
             inputs, targets = draw(rng)
-            optimiser.zero_grad()
+            net.zero_grad()
             loss(net(torch.from_numpy((inputs - mean) / deviation)), torch.from_numpy(targets)).backward()
             optimiser.step()
+            for matrix, momentum in momenta.items():
+                _orthogonal_step(matrix, momentum, _MATRIX_RATE * rate)
     finally:
         torch.set_flush_denormal(False)
     return net.export(mean, deviation)

@@ -23,7 +23,9 @@ class Recogniser:
     search: Search
 
     def without(self, fold: int) -> "Recogniser":
-        return replace(self, networks=[self.networks[fold]], search=replace(self.search, bigram=self.fold_bigrams[fold]))
+        return replace(
+            self, networks=[self.networks[fold]], search=replace(self.search, bigram=self.fold_bigrams[fold])
+        )
 
     def state_scores(self, inputs: np.ndarray) -> np.ndarray:
         """Log posteriors over priors, shape (frames, states)."""

@@ -43,7 +43,12 @@ def _roc_section(name: str, title: str, text: str, rows: dict[str, Rows], hmm: R
     point = hmm and roc.roc(joined(hmm))
     for axes, per, base, limit in zip(panels, denominators, bases, (40, 100), strict=True):
         for system, curve in curves.items():
-            axes.plot(curve.false(per), curve.missed, "--" if "4spk" in system else "-", label=_NAMES.get(system, system))
+            axes.plot(
+                curve.false(per),
+                curve.missed,
+                "--" if "4spk" in system else "-",
+                label=_NAMES.get(system, system),
+            )
         if point:
             axes.plot(point.false(per)[-1], point.missed[-1], "k*", markersize=11, label="HMM, free phone loop")
         axes.plot([0, 60], [0, 60], color="0.8", linewidth=0.7, zorder=0)
@@ -60,7 +65,14 @@ def _threshold(rows: Rows, missed: float) -> float:
     return float(curve.thresholds[np.abs(curve.missed - missed).argmin()])
 
 
-def _example(material: Material, key: str, centre: float, seconds: float, heading: tuple[str, str, str], threshold: float) -> Section:
+def _example(
+    material: Material,
+    key: str,
+    centre: float,
+    seconds: float,
+    heading: tuple[str, str, str],
+    threshold: float,
+) -> Section:
     utterance, outputs = material.utterances[key], material.outputs
     start = max(0.0, min(centre - seconds / 2, utterance.duration - seconds))
     samples = utterance.samples()[round(start * SAMPLE_RATE) : round((start + seconds) * SAMPLE_RATE)]
@@ -72,10 +84,20 @@ def _example(material: Material, key: str, centre: float, seconds: float, headin
     features.legend(ncols=3, fontsize=7, loc="lower right")
     output.plot(times, material.filters[key](stream), linewidth=0.6, label="detector C")
     output.axhline(threshold, color="0.5", linestyle=":", label="threshold")
-    output.vlines(outputs.events["burst"][key], 0, 1, "C2", transform=output.get_xaxis_transform(), zorder=0, label="target")
+    output.vlines(
+        outputs.events["burst"][key],
+        0,
+        1,
+        "C2",
+        transform=output.get_xaxis_transform(),
+        zorder=0,
+        label="target",
+    )
     output.legend(ncols=3, fontsize=7, loc="lower right")
     draw_scores(scores, outputs.detections["nonlinear"].peaks.get(key, np.zeros((0, 2))))
-    return Section(*heading, encoded(figure), clips=[(key, wav_bytes(samples / max(np.abs(samples).max(), 1e-4) * 0.7))])
+    return Section(
+        *heading, encoded(figure), clips=[(key, wav_bytes(samples / max(np.abs(samples).max(), 1e-4) * 0.7))]
+    )
 
 
 def _speaker_sections(material: Material, rows: Rows) -> Iterator[Section]:
@@ -83,14 +105,23 @@ def _speaker_sections(material: Material, rows: Rows) -> Iterator[Section]:
     keys: dict[str, list[str]] = {}
     for key in rows:
         keys.setdefault(material.utterances[key].speaker, []).append(key)
-    rates = {speaker: roc.rates_at(np.concatenate([rows[key] for key in own]), threshold) for speaker, own in keys.items()}
+    rates = {
+        speaker: roc.rates_at(np.concatenate([rows[key] for key in own]), threshold) for speaker, own in keys.items()
+    }
     figure, axes = new_figure(height=3)
     for side, label in enumerate(("missed", "false acceptances per non-stop phone")):
-        axes.bar(np.arange(len(rates)) + 0.4 * side - 0.2, [rate[side] for rate in rates.values()], 0.4, label=label)
+        axes.bar(
+            np.arange(len(rates)) + 0.4 * side - 0.2,
+            [rate[side] for rate in rates.values()],
+            0.4,
+            label=label,
+        )
     axes.set_xticks(range(len(rates)), list(rates), rotation=90 if len(rates) > 10 else 0)
     axes.set(ylabel="%")
     axes.legend()
-    table = Table(["speaker", "missed", "false_per_non_stop_phone"], [(speaker, *own) for speaker, own in rates.items()])
+    table = Table(
+        ["speaker", "missed", "false_per_non_stop_phone"], [(speaker, *own) for speaker, own in rates.items()]
+    )
     text = f"Detector C where it misses {_MISSED_FOR_SPEAKERS}% overall, as in the paper."
     yield Section("detector-figure-3", "Figure 3: errors by speaker", text, encoded(figure), table, True)
 
@@ -99,13 +130,33 @@ def _speaker_sections(material: Material, rows: Rows) -> Iterator[Section]:
 
     speaker = max(rates, key=lambda name: rates[name][1])
     key = max(keys[speaker], key=lambda own: len(false_times(own)) / material.utterances[own].duration)
-    heading = "detector-figure-4", "Figure 4: many false alarms", f"The worst sentence of the worst speaker: {key}."
-    yield _example(material, key, np.median(false_times(key)) if len(false_times(key)) else 0, _LONGEST_PLOT, heading, threshold)
+    heading = (
+        "detector-figure-4",
+        "Figure 4: many false alarms",
+        f"The worst sentence of the worst speaker: {key}.",
+    )
+    yield _example(
+        material,
+        key,
+        np.median(false_times(key)) if len(false_times(key)) else 0,
+        _LONGEST_PLOT,
+        heading,
+        threshold,
+    )
     speaker = max(rates, key=lambda name: rates[name][0])
-    stops = [(row[roc.SCORE], key, row[roc.TIME]) for key in keys[speaker] for row in rows[key] if row[roc.KIND] in (roc.HIT, roc.MISSED)]
+    stops = [
+        (row[roc.SCORE], key, row[roc.TIME])
+        for key in keys[speaker]
+        for row in rows[key]
+        if row[roc.KIND] in (roc.HIT, roc.MISSED)
+    ]
     if stops:
         _, key, time = min(stops)
-        heading = "detector-figure-5", "Figure 5: a weak burst", f"The weakest stop of the speaker with most misses: {key} at {time:.2f} s."
+        heading = (
+            "detector-figure-5",
+            "Figure 5: a weak burst",
+            f"The weakest stop of the speaker with most misses: {key} at {time:.2f} s.",
+        )
         yield _example(material, key, time, 0.6, heading, threshold)
 
 
@@ -115,7 +166,9 @@ def _context_sections(material: Material, rows: Rows) -> Iterator[Section]:
     for key, own in rows.items():
         phones = material.outputs.reference[key]
         starts = np.array([phone.start for phone in phones[1:]])
-        for time in own[(own[:, roc.KIND] == roc.FALSE) & (own[:, roc.SCORE] >= threshold), roc.TIME] if len(starts) else ():
+        for time in (
+            own[(own[:, roc.KIND] == roc.FALSE) & (own[:, roc.SCORE] >= threshold), roc.TIME] if len(starts) else ()
+        ):
             nearest = int(np.abs(starts - time).argmin())
             sides[0][phones[nearest].label] += 1
             sides[1][phones[nearest + 1].label] += 1
@@ -131,7 +184,14 @@ def _context_sections(material: Material, rows: Rows) -> Iterator[Section]:
             f"Apart from stops, the paper's commonest were {paper}."
         )
         table = Table(["phone", "false_alarms"], counts.most_common())
-        yield Section(f"detector-figure-{number}", f"Figure {number}: false alarms by {side} phone", text, encoded(figure), table, True)
+        yield Section(
+            f"detector-figure-{number}",
+            f"Figure {number}: false alarms by {side} phone",
+            text,
+            encoded(figure),
+            table,
+            True,
+        )
 
 
 def detector_sections(material: Material) -> Iterator[Section]:
@@ -141,16 +201,22 @@ def detector_sections(material: Material) -> Iterator[Section]:
     if bursts:
         times = outputs.events["burst"]
         key = material.shown or max(times, key=lambda own: len(times[own]) / material.utterances[own].duration)
-        heading = "detector-figure-1", "Figure 1: waveform, features and output", f"{key}. Choose another with report.utterance."
+        heading = (
+            "detector-figure-1",
+            "Figure 1: waveform, features and output",
+            f"{key}. Choose another with report.utterance.",
+        )
         centre = float(np.median(times[key])) if len(times[key]) else 0.0
         yield _example(material, key, centre, _LONGEST_PLOT, heading, _threshold(rows["linear"], _MISSED_FOR_SPEAKERS))
         text = (
             "The paper reports equal error rates of 16% (linear, trained on four speakers) and 12% (non-linear) on "
             "TIMIT's dialect region 4. It names no denominator; non-stop phones reproduce its operating point."
         )
-        yield _roc_section("detector-figure-2", "Figure 2: ROC curves", text, bursts, outputs.segment_rows("iteration0"))
+        yield _roc_section(
+            "detector-figure-2", "Figure 2: ROC curves", text, bursts, outputs.segment_rows("iteration0")
+        )
         yield from _speaker_sections(material, rows["linear"])
         yield from _context_sections(material, rows["linear"])
     if others := {system: own for system, own in rows.items() if system not in bursts}:
-        text = "The paper proposes these and reports no figures. Each is a linear filter on the same three features."
+        text = "The paper only proposes these. Each has a linear filter like C's; '.final' uses exp/final's posteriors."
         yield _roc_section("transitions", "Other events", text, others, None)

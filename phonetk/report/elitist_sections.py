@@ -28,15 +28,32 @@ _MOST_CUE_UTTERANCES = 1000
 
 def _scheme() -> Section:
     figure, axes = new_figure(height=1.5)
-    steps = ("1  Train HMMs\non the labels", "2  Recognise the\ntraining set", "3  Align by DTW;\nerrors become p'", "4  Retrain\np and p'")
+    steps = (
+        "1  Train HMMs\non the labels",
+        "2  Recognise the\ntraining set",
+        "3  Align by DTW;\nerrors become p'",
+        "4  Retrain\np and p'",
+    )
     for place, step in enumerate(steps):
-        axes.text(place, 0, step, ha="center", va="center", bbox={"boxstyle": "round,pad=0.6", "fc": "#eef3fa", "ec": "C0"})
+        axes.text(
+            place,
+            0,
+            step,
+            ha="center",
+            va="center",
+            bbox={"boxstyle": "round,pad=0.6", "fc": "#eef3fa", "ec": "C0"},
+        )
         if place:
             axes.annotate("", (place - 0.33, 0), (place - 0.67, 0), arrowprops={"arrowstyle": "->"})
     axes.annotate("", (1, -0.4), (3, -0.4), arrowprops={"arrowstyle": "->", "connectionstyle": "bar,fraction=-0.04"})
     axes.set(xlim=(-0.5, 3.5), ylim=(-1, 0.5))
     axes.axis("off")
-    return Section("elitist-figure-1", "Figure 1: the loop", "A token that is once misrecognised stays demoted.", encoded(figure))
+    return Section(
+        "elitist-figure-1",
+        "Figure 1: the loop",
+        "A token that is once misrecognised stays demoted.",
+        encoded(figure),
+    )
 
 
 def _accuracy(loop: Loop, group: int) -> np.ndarray:
@@ -45,7 +62,10 @@ def _accuracy(loop: Loop, group: int) -> np.ndarray:
 
 
 def _kept(loop: Loop, group: str) -> list[float]:
-    own = [[row for row in loop.rows if row["phones"] == group and int(row["iteration"]) == n] for n in range(len(loop.terms))]
+    own = [
+        [row for row in loop.rows if row["phones"] == group and int(row["iteration"]) == n]
+        for n in range(len(loop.terms))
+    ]
     return [100 * sum(int(row["ok"]) for row in rows) / sum(int(row["tokens"]) for row in rows) for rows in own]
 
 
@@ -62,15 +82,25 @@ def _iteration_sections(material: Material) -> Iterator[Section]:
         axes.plot(iterations[-1], _PAPER_ACCURACY[group], "k*", markersize=10, label="the paper, on BREF")
         axes.set(xlabel="iteration", ylabel="accuracy (%)", xticks=iterations)
         axes.legend()
-        text = f"(Ok − Ins) / (Ok + Sub + Omi) over the training tokens still elite. The paper ends at {_PAPER_ACCURACY[group]}%."
+        text = f"(Ok − Ins) / (Ok + Sub + Omi) over elite training tokens. The paper ends at {_PAPER_ACCURACY[group]}%."
         if "contexts" in loops:
             pairs = zip(loops["plain"].terms[:, :, number], loops["contexts"].terms[:, :, number], strict=True)
             columns["p, contexts or not"] = [f"{paired_ratio_test(*pair):.4f}" for pair in pairs]
-            text += " p is from a paired permutation test over utterances; the paper found a difference up to iteration 3."
+            text += (
+                " p is from a paired permutation test over utterances; the paper found a difference up to iteration 3."
+            )
         table = Table(["iteration", *columns], list(zip(iterations, *columns.values(), strict=True)))
-        yield Section(f"elitist-figure-{number + 2}", f"Figure {number + 2}: accuracy on {_GROUPS[group]}", text, encoded(figure), table)
+        yield Section(
+            f"elitist-figure-{number + 2}",
+            f"Figure {number + 2}: accuracy on {_GROUPS[group]}",
+            text,
+            encoded(figure),
+            table,
+        )
     figure, axes = new_figure(height=2.8)
-    shares = {f"{_GROUPS[g]}, {_CONDITIONS[variant]}": _kept(loop, g) for variant, loop in loops.items() for g in groups}
+    shares = {
+        f"{_GROUPS[g]}, {_CONDITIONS[variant]}": _kept(loop, g) for variant, loop in loops.items() for g in groups
+    }
     for label, own in shares.items():
         axes.plot(own, "o-" if label.startswith("all") else "s--", label=label)
     axes.plot([iterations[-1]] * 2, list(_PAPER_KEPT.values()), "k*", markersize=10, label="the paper, on BREF")
@@ -85,10 +115,16 @@ def _trigger_sections(material: Material) -> Iterator[Section]:
     outputs = material.outputs
     partners = outputs.scoring_labels(outputs.phones.voiced_partners)
     for number, table in enumerate(trigger_tables(outputs.compared("elitist"), outputs.targets, partners)):
-        mean = np.mean([cell for place, row in enumerate(table.rows) if place < len(outputs.targets) and isinstance(cell := row[place + 1], float)])
+        mean = np.mean(
+            [
+                cell
+                for place, row in enumerate(table.rows)
+                if place < len(outputs.targets) and isinstance(cell := row[place + 1], float)
+            ]
+        )
         text = (
-            "Percent of each reference phone's test tokens on which each model fired; insertions are percent of the "
-            f"column phone's tokens. Our diagonal's mean is {mean:.1f}. The paper's diagonal: {_PAPER_DIAGONALS[number]}."
+            "Percent of each reference phone's test tokens on which each model fired; insertions are percent of "
+            f"the column phone's tokens. Our diagonal's mean is {mean:.1f}. The paper's: {_PAPER_DIAGONALS[number]}."
         )
         title = f"Table {number + 1}: triggers of the {('elite', 'demoted')[number]} models"
         yield Section(f"elitist-table-{number + 1}", title, text, table=table)
@@ -98,18 +134,30 @@ def _control_section(material: Material) -> Section:
     outputs = material.outputs
     figure, axes = new_figure()
     rows: list[list[Cell]] = []
-    for system, label in (("iteration0", "control: iteration 0's posterior"), ("final", "exp/final's confidence")):
+    for system, label in (
+        ("iteration0", "control: iteration 0's posterior"),
+        ("final", "exp/final's confidence"),
+    ):
         own = joined(outputs.token_rows(system, outputs.targets))
         axes.plot(*tokens.precision_curve(own)[1:], label=label)
-        rows += [[label, float(rate), tokens.precision_at(own, rate)] for rate in range(10, int(tokens.hit_rate(own)) + 1, 5)]
+        rows += [
+            [label, float(rate), tokens.precision_at(own, rate)] for rate in range(10, int(tokens.hit_rate(own)) + 1, 5)
+        ]
     for system in (name for name in outputs.hypotheses if name.startswith("elitist")):
         own = joined(outputs.token_rows(system, outputs.targets))
         axes.plot(tokens.hit_rate(own), tokens.precision(own), "o", label=system)
         rows.append([system, tokens.hit_rate(own), tokens.precision(own)])
     axes.set(xlabel="hit rate (%)", ylabel="precision (%)", xlim=(5, 100))
     axes.legend()
-    text = "Target phones on the test set. The control thresholds the posterior of a model that never went through the loop."
-    return Section("precision", "Precision against hit rate", text, encoded(figure), Table(["system", "hit_rate", "precision"], rows), True)
+    text = "Target phones on the test set. The control thresholds the posterior of the model before the loop."
+    return Section(
+        "precision",
+        "Precision against hit rate",
+        text,
+        encoded(figure),
+        Table(["system", "hit_rate", "precision"], rows),
+        True,
+    )
 
 
 def _cue_rows(material: Material, key: str) -> np.ndarray:
@@ -148,8 +196,9 @@ def _cue_section(material: Material) -> Section:
             interval = bootstrap_interval(parts, standardised_difference, 200)
             rows.append([cue, name, *map(len, sides), *means, standardised_difference(every), *interval])
     text = (
-        "The paper leaves this open. A test stop is elite here if its elite model recognised it. d is Cohen's, elite less "
-        f"demoted, within each phone; its 95% interval resamples {'speakers' if by_speaker else 'utterances'}."
+        "The paper leaves this open. A test stop is elite here if its elite model recognised it. "
+        "d is Cohen's, elite less demoted, within each phone; "
+        f"its 95% interval resamples {'speakers' if by_speaker else 'utterances'}."
     )
     header = ["cue", "phone", "elite", "demoted", "elite mean", "demoted mean", "d", "low", "high"]
     return Section("cues", "Do elite stops have stronger cues?", text, table=Table(header, rows))

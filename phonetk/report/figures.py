@@ -11,7 +11,9 @@ from matplotlib.figure import Figure
 
 from phonetk.segments import FINE_RATE, SAMPLE_RATE, Segment
 
-matplotlib.rcParams.update({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9})
+matplotlib.rcParams.update(
+    {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
+)
 
 _MOST_LABELS = 150
 
@@ -39,7 +41,15 @@ def draw_waveform(axes: Any, samples: np.ndarray, start: float, phones: Sequence
         axes.axvline(phone.start, color="0.8", linewidth=0.5, zorder=0)
         middle = (max(phone.start, start) + min(phone.end, end)) / 2
         alpha = 1 if phone.confidence is None else 0.25 + 0.75 * phone.confidence
-        axes.text(middle, 1.02, phone.label, ha="center", fontsize=8, alpha=alpha, transform=axes.get_xaxis_transform())
+        axes.text(
+            middle,
+            1.02,
+            phone.label,
+            ha="center",
+            fontsize=8,
+            alpha=alpha,
+            transform=axes.get_xaxis_transform(),
+        )
 
 
 def draw_scores(axes: Any, peaks: np.ndarray) -> None:
@@ -48,7 +58,12 @@ def draw_scores(axes: Any, peaks: np.ndarray) -> None:
 
 
 def recording_figure(
-    samples: np.ndarray, start: float, end: float, phones: Sequence[Segment], output: np.ndarray | None, peaks: np.ndarray
+    samples: np.ndarray,
+    start: float,
+    end: float,
+    phones: Sequence[Segment],
+    output: np.ndarray | None,
+    peaks: np.ndarray,
 ) -> Figure:
     """Waveform with labels, spectrogram, the linear filter's `output` (one value a ms) and burst probabilities."""
     figure, (wave, spectrum, filtered, scores) = new_figure(4, height=5.6, sharex=True, height_ratios=[2, 3, 1, 1])

@@ -14,7 +14,9 @@ from phonetk.report.product_sections import product_sections
 
 
 def write_report(folder: Path, material: Material) -> None:
-    summary = Section("results", "All measures", "In percent, except calibration error and AUROC.", table=material.results)
+    summary = Section(
+        "results", "All measures", "In percent, except calibration error and AUROC.", table=material.results
+    )
     parts = {
         "Results": [summary],
         "The elitist approach (Maj, Bonneau, Fohr and Laprie)": list(elitist_sections(material)),
@@ -25,5 +27,8 @@ def write_report(folder: Path, material: Material) -> None:
         if section.table:
             write_tsv(folder / "tables" / f"{section.name}.tsv", section.table, 3)
     pages = jinja2.Environment(loader=jinja2.PackageLoader("phonetk.report", "."), autoescape=True, trim_blocks=True)
-    pages.filters |= {"base64": lambda data: b64encode(data).decode(), "cell": lambda cell: format_cell(cell, 2)}
+    pages.filters |= {
+        "base64": lambda data: b64encode(data).decode(),
+        "cell": lambda cell: format_cell(cell, 2),
+    }
     write_text(folder / "index.html", pages.get_template("page.html").render(notes=material.notes, parts=parts))

@@ -15,7 +15,11 @@ def _edit_counts(reference: np.ndarray, hypothesis: np.ndarray) -> tuple[int, in
         cost[0] += 1
         insertions[0] += 1
         for r in range(1, len(cost)):
-            substitute, delete, insert = diagonal[0] + (token != reference[r - 1]), cost[r - 1] + 1, cost[r] + 1
+            substitute, delete, insert = (
+                diagonal[0] + (token != reference[r - 1]),
+                cost[r - 1] + 1,
+                cost[r] + 1,
+            )
             if substitute < insert and substitute < delete:
                 best = substitute, diagonal[1]
             elif delete < insert:
@@ -30,7 +34,9 @@ def _edit_counts(reference: np.ndarray, hypothesis: np.ndarray) -> tuple[int, in
 def count_errors(reference: Sequence[Hashable], hypothesis: Sequence[Hashable]) -> np.ndarray:
     """(reference tokens, insertions, deletions, substitutions)."""
     numbers: dict[Hashable, int] = {}
-    coded = [np.array([numbers.setdefault(t, len(numbers)) for t in side], np.int64) for side in (reference, hypothesis)]
+    coded = [
+        np.array([numbers.setdefault(t, len(numbers)) for t in side], np.int64) for side in (reference, hypothesis)
+    ]
     errors, insertions = _edit_counts(coded[0], coded[1])
     deletions = insertions + len(reference) - len(hypothesis)
     return np.array([len(reference), insertions, deletions, errors - insertions - deletions])

@@ -81,7 +81,11 @@ class Outputs:
 
     def labels(self, system: str) -> Iterable[tuple[str, list[str], list[str]]]:
         for key, reference in self.scored.items():
-            yield key, [token.label for token in reference], [token.label for token in self.heard(system, key)[0]]
+            yield (
+                key,
+                [token.label for token in reference],
+                [token.label for token in self.heard(system, key)[0]],
+            )
 
     def error_rows(self, system: str) -> Rows:
         return {key: count_errors(reference, heard)[None] for key, reference, heard in self.labels(system)}
@@ -101,7 +105,10 @@ class Outputs:
     def boundary_rows(self, system: str) -> Rows:
         trained = self.phones.for_training
         aligned = self.alignments[system]
-        return {key: boundary_errors(trained(self.reference[key]), trained(aligned.get(key, [])), key) for key in self.scored}
+        return {
+            key: boundary_errors(trained(self.reference[key]), trained(aligned.get(key, [])), key)
+            for key in self.scored
+        }
 
     def other_phones(self, key: str, own_phones: frozenset[str]) -> int:
         return sum(phone.label not in own_phones for phone in self.reference[key])
@@ -129,7 +136,9 @@ class Outputs:
 
 
 def boundary_measures(system: str, rows: Rows, limits: Iterable[int]) -> list[Measure]:
-    return [Measure(system, f"boundaries_within_{ms}ms", rows, partial(share_within, seconds=ms / 1000)) for ms in limits]
+    return [
+        Measure(system, f"boundaries_within_{ms}ms", rows, partial(share_within, seconds=ms / 1000)) for ms in limits
+    ]
 
 
 def detection_measures(system: str, rows: Rows, kind: str = "burst") -> list[Measure]:
@@ -154,7 +163,11 @@ def _token_measures(outputs: Outputs) -> list[Measure]:
             at_same_rate = partial(tokens.precision_at, wanted_hit_rate=hits.value)
             measures.append(Measure(system, "control_precision_at_same_hit_rate", control, at_same_rate))
     final = outputs.token_rows("final", outputs.targets)
-    return [*measures, Measure("control", fixed_name, control, at_fixed_rate), Measure("final", fixed_name, final, at_fixed_rate)]
+    return [
+        *measures,
+        Measure("control", fixed_name, control, at_fixed_rate),
+        Measure("final", fixed_name, final, at_fixed_rate),
+    ]
 
 
 def all_measures(outputs: Outputs) -> list[Measure]:
@@ -163,11 +176,16 @@ def all_measures(outputs: Outputs) -> list[Measure]:
     if outputs.targets:
         measures += _token_measures(outputs)
     speech = outputs.speech_rows("final")
-    measures += [Measure("final", "calibration_error", speech, tokens.calibration_error), Measure("final", "auroc", speech, tokens.auroc)]
+    measures += [
+        Measure("final", "calibration_error", speech, tokens.calibration_error),
+        Measure("final", "auroc", speech, tokens.auroc),
+    ]
     for system in outputs.alignments:
         measures += boundary_measures(system, outputs.boundary_rows(system), (10, 20))
     for system, found in outputs.detections.items():
         measures += detection_measures(system, outputs.peak_rows(system), found.kind)
     if outputs.vot is not None:
-        measures.append(Measure("final", "vot_within_10ms", outputs.vot_rows(outputs.vot), partial(share_within, seconds=0.01)))
+        measures.append(
+            Measure("final", "vot_within_10ms", outputs.vot_rows(outputs.vot), partial(share_within, seconds=0.01))
+        )
     return measures

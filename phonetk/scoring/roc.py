@@ -87,7 +87,11 @@ def hits_within(rows: np.ndarray, seconds: float, per: Denominator) -> float:
 
 
 def segment_rows(
-    events: np.ndarray, tokens: Sequence[Segment], stops: Collection[str], closures: Collection[str], other_phones: int
+    events: np.ndarray,
+    tokens: Sequence[Segment],
+    stops: Collection[str],
+    closures: Collection[str],
+    other_phones: int,
 ) -> np.ndarray:
     """A recogniser as a detector: a stop, joined to its closure, finds every burst inside it or is one false alarm."""
     found = np.zeros(len(events), bool)

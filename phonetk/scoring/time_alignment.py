@@ -46,7 +46,9 @@ def warp(reference: Sequence[Segment], hypothesis: Sequence[Segment]) -> dict[in
 
 def correct_tokens(reference: Sequence[Segment], hypothesis: Sequence[Segment]) -> list[bool]:
     """Whether each recognised token overlaps a reference token of its label: one to one, most confident first."""
-    candidates = [(h, r) for r, h, _ in overlapping_pairs(reference, hypothesis) if reference[r].label == hypothesis[h].label]
+    candidates = [
+        (h, r) for r, h, _ in overlapping_pairs(reference, hypothesis) if reference[r].label == hypothesis[h].label
+    ]
     correct = [False] * len(hypothesis)
     taken: set[int] = set()
     for h, r in sorted(candidates, key=lambda pair: -(hypothesis[pair[0]].confidence or 0)):

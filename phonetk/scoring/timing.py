@@ -1,5 +1,6 @@
 """Errors in time: forced-alignment boundaries and voice onset times."""
 
+import itertools
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -26,7 +27,7 @@ def vot_errors(
 ) -> np.ndarray:
     """Seconds, against the length of each release before a vowel. `measured` has rows of (burst, VOT)."""
     errors = []
-    for stop, following in zip(reference, reference[1:], strict=False):
+    for stop, following in itertools.pairwise(reference):
         if stop.label in releases and following.label in vowels:
             distance = np.abs(measured[:, 0] - stop.start)
             found = len(distance) and distance.min() <= TOLERANCE + 1e-7

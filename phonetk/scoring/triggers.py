@@ -11,7 +11,9 @@ from phonetk.segments import Segment
 def split_demoted(tokens: Sequence[Segment], mark: str) -> tuple[list[Segment], list[bool]]:
     """Tokens without their demotion marks, and which had one."""
     demoted = [token.label.endswith(mark) and token.label != mark for token in tokens]
-    return [t._replace(label=t.label.removesuffix(mark)) if d else t for t, d in zip(tokens, demoted, strict=True)], demoted
+    return [
+        t._replace(label=t.label.removesuffix(mark)) if d else t for t, d in zip(tokens, demoted, strict=True)
+    ], demoted
 
 
 def trigger_tables(
@@ -38,7 +40,9 @@ def trigger_tables(
         lines: list[list[Cell]] = []
         for row, name in enumerate([*named, "others", "insertions"]):
             bases = [tokens[row_of[target] if row == insertions else row] for target in targets]
-            cells = [100 * fired[demoted, row, t] / base if base else None for t, base in zip(targets, bases, strict=True)]
+            cells = [
+                100 * fired[demoted, row, t] / base if base else None for t, base in zip(targets, bases, strict=True)
+            ]
             lines.append([name, *cells])
         return Table(["reference", *targets], lines)
 

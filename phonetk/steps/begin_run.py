@@ -22,7 +22,9 @@ def _follow_move(work: Work, old_root: str) -> None:
         for path in (work.root / name for name in stamp.outputs if name.endswith(".scp")):
             if path.exists():
                 with atomic(path) as temporary:
-                    temporary.write_bytes(path.read_bytes().replace(os.fsencode(f" {old_root}/"), os.fsencode(f" {work.root}/")))
+                    temporary.write_bytes(
+                        path.read_bytes().replace(os.fsencode(f" {old_root}/"), os.fsencode(f" {work.root}/"))
+                    )
 
 
 def begin_run(folder: Path, recipe: Path, first: int, last: int, given: dict[str, Any], lock_fd: int | None) -> None:

@@ -35,7 +35,11 @@ def prepare_corpus(reader: str, default: str | None, stage: Stage) -> None:
     except (ImportError, AttributeError, ValueError) as error:
         raise PhonetkError(f"cannot load the reader '{reader}': {error}") from None
     given = stage.work.options.corpus
-    root, about = (Path(given), f"The corpus in the folder '{Path(given).name}'.") if given else _default_corpus(default, stage.work.root)
+    root, about = (
+        (Path(given), f"The corpus in the folder '{Path(given).name}'.")
+        if given
+        else _default_corpus(default, stage.work.root)
+    )
     log.warning("%s", about)
     prepare_data(stage, root.resolve(), read)
     write_text(stage.out / ABOUT, about + "\n")

@@ -14,7 +14,7 @@ from phonetk.scoring.outputs import Detections, Outputs
 from phonetk.settings import Settings
 from phonetk.steps.lang import Lang
 from phonetk.steps.run_test import GMM_SYSTEMS
-from phonetk.steps.train_filters import BURST_DETECTORS, EventKind, reference_bursts
+from phonetk.steps.train_filters import BURST_DETECTORS, FROM_POSTERIORS, EventKind, reference_bursts
 
 T = TypeVar("T")
 
@@ -45,7 +45,8 @@ def read_outputs(langs: Sequence[Lang], name: str, utterances: dict[str, Utteran
             outputs.alignments[system] = alignments
     if not langs[0].has_times:  # exp/mono's alignment is the reference, and would agree with itself
         del outputs.alignments["mono"]
-    transitions = {key: own for key, own in settings.detectors.transitions.items() if own}
+    configured = settings.detectors.transitions.items()
+    transitions = {key + suffix: own for key, own in configured if own for suffix in ("", FROM_POSTERIORS)}
     for system in (*BURST_DETECTORS, *transitions):
         transition = transitions.get(system)
         kind, times = system if transition else "burst", EventKind(phones, transition).times
@@ -53,7 +54,9 @@ def read_outputs(langs: Sequence[Lang], name: str, utterances: dict[str, Utteran
         peaks = pooled(f"detector/{system}/{name}.events", read_events)
         if peaks and len(np.concatenate(list(events.values()))):
             outputs.events[kind] = events
-            outputs.detections[system] = Detections(kind, peaks, phones.members(transition.left if transition else "stop"))
+            outputs.detections[system] = Detections(
+                kind, peaks, phones.members(transition.left if transition else "stop")
+            )
     if phones.stop_labels == "release":  # only then is a label's length a VOT
         outputs.vot = pooled(f"final/{name}.vot", read_events)
     return outputs

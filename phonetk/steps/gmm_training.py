@@ -36,8 +36,14 @@ def normalised(shard: Shard, columns: int) -> Iterator[np.ndarray]:
     for utterance in shard.utterances:
         features = utterance.features()
         if len(features) and features.shape[1:] != (columns,):
-            raise PhonetkError(f"{utterance.feats}: features of shape {features.shape}, but the model takes {columns} columns")
-        yield apply_cmvn(features, shard.speakers[utterance.speaker]) if len(features) else np.zeros((0, columns), np.float32)
+            raise PhonetkError(
+                f"{utterance.feats}: features of shape {features.shape}, but the model takes {columns} columns"
+            )
+        yield (
+            apply_cmvn(features, shard.speakers[utterance.speaker])
+            if len(features)
+            else np.zeros((0, columns), np.float32)
+        )
 
 
 def projected(model: GmmHmm, shard: Shard) -> list[np.ndarray]:
@@ -58,7 +64,9 @@ def _realigned(make: Callable[[Shard], list[np.ndarray]], folder: Path, shard: S
     return save_alignments(folder, shard, make(shard))
 
 
-def align_with(make: Callable[[Shard], list[np.ndarray]], shards: Sequence[Shard], folder: Path, jobs: Jobs) -> list[Shard]:
+def align_with(
+    make: Callable[[Shard], list[np.ndarray]], shards: Sequence[Shard], folder: Path, jobs: Jobs
+) -> list[Shard]:
     """Shards whose alignments are the states that `make` gives."""
     parts = jobs.map(partial(_realigned, make, folder), shards, "first alignments")
     return aligned(shards, {key: location for part in parts for key, location in part.items()})
@@ -129,8 +137,11 @@ class Trainer:
         alignments = progress.alignments
         shards = aligned(shards, alignments) if alignments else shards
         for number in range(progress.passes + 1, self.schedule.passes + 1):
-            total, moved = None, {}
-            for stats, locations in jobs.map(partial(self._expect, folder, number), shards, f"{folder.name}, pass {number}"):
+            total = None
+            moved: Locations = {}
+            for stats, locations in jobs.map(
+                partial(self._expect, folder, number), shards, f"{folder.name}, pass {number}"
+            ):
                 total = stats if total is None else total + stats
                 moved |= locations
             assert total is not None

@@ -14,23 +14,32 @@ from phonetk.io.ctm import format_ctm, format_events
 from phonetk.io.data_dir import read_data_dir, with_labels
 from phonetk.io.records import load_record, record_kind
 from phonetk.model.analysis import Stretch
-from phonetk.model.package import Package
+from phonetk.model.package import MODEL, Package
 from phonetk.recogniser.hybrid import PRODUCT_BACKEND
 from phonetk.segments import FINE_RATE
+from phonetk.settings import Transition
 from phonetk.steps.gmm_inference import align_gmm, decode_gmm, transcript_of
 from phonetk.steps.gmm_training import feature_stats
 from phonetk.steps.jobs import Jobs, Shard
-from phonetk.steps.lang import MODEL, speller_for
+from phonetk.steps.lang import speller_for
 from phonetk.steps.outputs import Lines, no_lines, write_outputs
 from phonetk.steps.package import analyse
 from phonetk.steps.perturbation import voice_of
 from phonetk.steps.sampling import speaker_shards
 
-FILES = {"hypothesis": "hyp.ctm", "phones": "ali.ctm", "words": "words.ctm", "peaks": "bursts.events", "vot": "bursts.vot"}
+FILES = {
+    "hypothesis": "hyp.ctm",
+    "phones": "ali.ctm",
+    "words": "words.ctm",
+    "peaks": "bursts.events",
+    "vot": "bursts.vot",
+}
 
 
-def run_package(folder: Path, backend: str, wanted: Collection[str], shard: Shard) -> Lines:
-    """`wanted` holds keys of FILES."""
+def run_package(
+    folder: Path, backend: str, wanted: Collection[str], transitions: dict[str, Transition], shard: Shard
+) -> Lines:
+    """`wanted` holds keys of FILES. Each transition's lines come under its own key."""
     package = load_record(folder / MODEL, Package)
     speller = Speller(package.labels, package.phones)
     if "phones" in wanted and not shard.utterances[0].labels:
@@ -38,6 +47,11 @@ def run_package(folder: Path, backend: str, wanted: Collection[str], shard: Shar
     lines = no_lines()
     for utterance in shard.utterances:
         analysis = analyse(package, utterance, shard, backend)
+        for name, transition in transitions.items():
+            peaks = analysis.transitions(
+                package.phones.members(transition.left), package.phones.members(transition.right)
+            )
+            lines[name] += format_events(utterance.id, *peaks.T)
         if "hypothesis" in wanted:
             lines["hypothesis"] += format_ctm(utterance.id, analysis.tokens(analysis.best_states()))
         if "phones" in wanted:
@@ -52,9 +66,13 @@ def run_package(folder: Path, backend: str, wanted: Collection[str], shard: Shar
                 lines["words"] += format_ctm(utterance.id, word_segments(tokens, owners[:, 1], words))
         if "peaks" in wanted and package.detector:
             # A line of score 0 keeps an utterance without peaks in the file.
-            lines["peaks"] += format_events(utterance.id, *(analysis.peaks if len(analysis.peaks) else np.zeros((1, 2))).T)
+            lines["peaks"] += format_events(
+                utterance.id, *(analysis.peaks if len(analysis.peaks) else np.zeros((1, 2))).T
+            )
             vots = analysis.voice_onset_times(analysis.bursts[:, 0])
-            lines["vot"] += format_events(utterance.id, analysis.bursts[~np.isnan(vots), 0], vots[~np.isnan(vots)].round(4))
+            lines["vot"] += format_events(
+                utterance.id, analysis.bursts[~np.isnan(vots), 0], vots[~np.isnan(vots)].round(4)
+            )
     return lines
 
 
@@ -69,7 +87,9 @@ def run_filters(filters: dict[str, Filter], shard: Shard) -> Lines:
     return lines
 
 
-def run_model(exp: Path, data: Path, out: Path, wanted: Collection[str], backend: str | None, count: int | None) -> None:
+def run_model(
+    exp: Path, data: Path, out: Path, wanted: Collection[str], backend: str | None, count: int | None
+) -> None:
     """Without a backend named, the papers' models run on pomegranate and a packaged one on native."""
     kind, utterances = record_kind(exp / MODEL), read_data_dir(data)
     if not utterances:
@@ -79,11 +99,15 @@ def run_model(exp: Path, data: Path, out: Path, wanted: Collection[str], backend
     with Jobs(count) as jobs:
         if kind == Package.__name__:
             shards = speaker_shards(utterances, voice_of, jobs)
-            job = partial(run_package, exp, backend or PRODUCT_BACKEND, wanted)
+            job = partial(run_package, exp, backend or PRODUCT_BACKEND, wanted, {})
         elif "peaks" in wanted:
             raise PhonetkError(f"{exp}: only a packaged model, such as exp/final, detects bursts")
         else:
             model, backend = load_record(exp / MODEL, GmmHmm), backend or "pomegranate"
             shards = speaker_shards(utterances, feature_stats, jobs)
-            job = partial(align_gmm, model, exp, backend) if "phones" in wanted else partial(decode_gmm, model, backend, False)
+            job = (
+                partial(align_gmm, model, exp, backend)
+                if "phones" in wanted
+                else partial(decode_gmm, model, backend, False)
+            )
         write_outputs({key: out / FILES[key] for key in wanted}, jobs.map(job, shards, str(exp)))

@@ -75,7 +75,7 @@ class Jobs:
     """Workers live until it is closed, so that they import torch once. With `slurm`, logs go to `log_folder`."""
 
     def __init__(self, count: int | None = None, slurm: SlurmSettings | None = None, log_folder: Path = Path()) -> None:
-        self._count, self._slurm, self._log_folder = count or core_count(), slurm, log_folder
+        self.count, self._slurm, self._log_folder = count or core_count(), slurm, log_folder
         self._pool: ProcessPoolExecutor | None = None
         self._bar = progress_bar(0, "")
 
@@ -97,9 +97,11 @@ class Jobs:
         if self._slurm and items:
             from phonetk.steps.slurm import run_on_slurm
 
-            results = run_on_slurm(function, items, label, self._slurm, self._count, self._log_folder)
+            results = run_on_slurm(function, items, label, self._slurm, self.count, self._log_folder)
         else:
-            results = map(function, items) if min(self._count, len(items)) <= 1 else self._locally(function, items, label)
+            results = (
+                map(function, items) if min(self.count, len(items)) <= 1 else self._locally(function, items, label)
+            )
         for result in results:
             self._bar.update()
             yield result
@@ -109,12 +111,12 @@ class Jobs:
 
     def _locally(self, function: Callable[[T], R], items: Sequence[T], label: str) -> Iterator[R]:
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        self._pool = self._pool or ProcessPoolExecutor(self._count, context, _end_with_parent)
+        self._pool = self._pool or ProcessPoolExecutor(self.count, context, _end_with_parent)
         waiting: deque[Future[R]] = deque()
         try:
             for item in items:
                 waiting.append(self._pool.submit(function, item))
-                if len(waiting) > 2 * self._count:
+                if len(waiting) > 2 * self.count:
                     yield waiting.popleft().result()
             while waiting:
                 yield waiting.popleft().result()

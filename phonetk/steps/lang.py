@@ -9,11 +9,9 @@ from phonetk.hmm.transcripts import Speller
 from phonetk.io.config import settings_from, write_yaml
 from phonetk.io.data_dir import Utterance, read_data_dir, with_labels
 from phonetk.io.files import read_pairs, read_text, write_text
+from phonetk.model.package import LEXICON
 from phonetk.phones import PhoneSet
 from phonetk.text.lexicon import load_lexicon
-
-MODEL = "model.safetensors"
-LEXICON = "lexicon.txt"
 
 
 def speller_for(folder: Path, labels: list[str], phones: PhoneSet) -> Speller:

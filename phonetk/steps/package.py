@@ -14,11 +14,11 @@ from phonetk.hmm.gmm_hmm import GmmHmm
 from phonetk.io.data_dir import Utterance
 from phonetk.io.records import load_record, save_record
 from phonetk.model.analysis import Analysis
-from phonetk.model.package import Language, Package
+from phonetk.model.package import LEXICON, MODEL, Language, Package
 from phonetk.recogniser.hybrid import PRODUCT_BACKEND, Recogniser
 from phonetk.scoring.time_alignment import correct_tokens
 from phonetk.steps.jobs import Shard, subset
-from phonetk.steps.lang import LEXICON, MODEL, Lang
+from phonetk.steps.lang import Lang
 from phonetk.steps.perturbation import voice_of
 from phonetk.steps.sampling import sample_ids, speaker_shards, utterances_of
 from phonetk.steps.stage import Stage, checkpoint
@@ -80,9 +80,16 @@ def package_model(stage: Stage) -> None:
     folds = training_folds(lang, utterances, settings.recogniser.folds)
     sample = with_folds(subset(shards, lambda utterance: utterance.id in chosen), folds)
     parts = list(stage.jobs.map(partial(_judge, package, stage.scratch), sample, "jackknifed decoding"))
-    evidence, correct, speech = (np.concatenate([getattr(p, name) for p in parts]) for name in ("evidence", "correct", "speech"))
+    evidence, correct, speech = (
+        np.concatenate([getattr(p, name) for p in parts]) for name in ("evidence", "correct", "speech")
+    )
     calibration = Calibration.fit(evidence, correct, speech, settings.confidence.elite_precision)
-    log.info("%d tokens, %.1f%% correct; elite from %.3f", len(correct), 100 * correct.mean(), calibration.elite_threshold)
+    log.info(
+        "%d tokens, %.1f%% correct; elite from %.3f",
+        len(correct),
+        100 * correct.mean(),
+        calibration.elite_threshold,
+    )
     save_record(out / MODEL, replace(package, calibration=calibration))
     given = settings.corpus.lexicon or str(Path(stage.work.options.corpus or root) / LEXICON)
     lexicon = load_lexicon(lang.folder / LEXICON) if (lang.folder / LEXICON).exists() else {}

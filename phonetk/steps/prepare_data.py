@@ -16,10 +16,11 @@ from phonetk.io.ctm import format_ctm
 from phonetk.io.data_dir import write_tables
 from phonetk.io.files import write_text
 from phonetk.io.tsv import Table, write_tsv
+from phonetk.model.package import LEXICON
 from phonetk.phones import PhoneSet
 from phonetk.segments import SAMPLE_RATE, Segment
 from phonetk.settings import CorpusSettings, Settings
-from phonetk.steps.lang import LEXICON, Lang
+from phonetk.steps.lang import Lang
 from phonetk.steps.stage import Stage
 from phonetk.steps.transcribe import transcribe
 from phonetk.text.lexicon import CMUDICT, labels_of, write_lexicon
@@ -52,7 +53,8 @@ class Entry:
 
 def _with_pauses(phones: list[Segment], duration: float, known: PhoneSet) -> list[Segment]:
     """Unlabelled stretches become pauses, except beside a silence at either end."""
-    filled, reached = [], 0.0
+    filled: list[Segment] = []
+    reached = 0.0
     silences = known.members("silence")
     for phone in phones:
         if phone.start - reached >= _GAP_SECONDS and (filled or phone.label not in silences):
@@ -81,7 +83,17 @@ def _entry(key: str, recording_key: str, recording: Recording, spoken: Spoken, s
     bursts = format_ctm(key, [Segment(time, time, "burst") for time in spoken.bursts or ()], 7)
     labels = frozenset(phone.label for phone in phones)
     slim = replace(recording, phones=None, text=None)
-    return Entry(key, recording_key, slim, spoken.duration, spoken.span, text, labels, format_ctm(key, phones, 7), bursts)
+    return Entry(
+        key,
+        recording_key,
+        slim,
+        spoken.duration,
+        spoken.span,
+        text,
+        labels,
+        format_ctm(key, phones, 7),
+        bursts,
+    )
 
 
 def _read_entries(settings: Settings, recordings: Sequence[tuple[str, Recording]]) -> list[Entry]:
@@ -109,7 +121,10 @@ def _keyed(recordings: Sequence[Recording]) -> Iterator[tuple[str, Recording]]:
         if recording.key:  # a Kaldi id that already starts with its speaker keeps its form
             name = name.removeprefix(f"{recording.speaker}-")
         speaker = speakers[recording.speaker]
-        yield unique(f"{speaker}-{name if recording.key else key_part(name)}"), replace(recording, speaker=speaker)
+        yield (
+            unique(f"{speaker}-{name if recording.key else key_part(name)}"),
+            replace(recording, speaker=speaker),
+        )
 
 
 def _write_set(folder: Path, entries: list[Entry], settings: CorpusSettings) -> None:
@@ -123,8 +138,8 @@ def _write_set(folder: Path, entries: list[Entry], settings: CorpusSettings) -> 
         "wav.scp": {e.recording_key if cut else e.key: e.recording.audio for e in entries},
     }
     if cut:
-        spans = {e.key: (e.recording_key, *(e.span or (0, e.duration))) for e in entries}
-        tables["segments"] = {key: "{} {:.7f} {:.7f}".format(*span) for key, span in spans.items()}
+        spans = ((e, *(e.span or (0, e.duration))) for e in entries)
+        tables["segments"] = {e.key: f"{e.recording_key} {start:.7f} {end:.7f}" for e, start, end in spans}
     if settings.channel:
         tables["reco2channel"] = dict.fromkeys(tables["wav.scp"], str(settings.channel))
     write_tables(folder, tables)
@@ -145,11 +160,15 @@ def prepare_data(stage: Stage, root: Path, reader: Callable[[Path, CorpusSetting
     stage.corpus, stage.other_sources = root, corpus.files
     keyed = list(_keyed(corpus.recordings))
     groups = [keyed[first : first + _RECORDINGS_PER_JOB] for first in range(0, len(keyed), _RECORDINGS_PER_JOB)]
-    entries = [entry for group in stage.jobs.map(partial(_read_entries, settings), groups, "reading") for entry in group]
+    entries = [
+        entry for group in stage.jobs.map(partial(_read_entries, settings), groups, "reading") for entry in group
+    ]
     entries.sort(key=lambda entry: entry.key)
     left_out: list[tuple[str, str]] = []
     timed = any(entry.ctm for entry in entries)
-    unlabelled = {e.key: "no phone labels" if timed else "no transcript" for e in entries if not (e.text and (e.ctm or not timed))}
+    unlabelled = {
+        e.key: "no phone labels" if timed else "no transcript" for e in entries if not (e.text and (e.ctm or not timed))
+    }
     entries = _leave_out(entries, unlabelled, left_out)
     lexicon_source = settings.corpus.lexicon or ((root / LEXICON).exists() and str(root / LEXICON)) or None
     lexicon = None
@@ -164,7 +183,9 @@ def prepare_data(stage: Stage, root: Path, reader: Callable[[Path, CorpusSetting
     else:
         corpus_labels = {token for entry in entries for token in entry.text.split()}
     if len(corpus_labels) > MAX_PHONES:
-        raise PhonetkError(f"{root}: {len(corpus_labels)} labels are too many for phones; for words, set corpus.lexicon")
+        raise PhonetkError(
+            f"{root}: {len(corpus_labels)} labels are too many for phones; for words, set corpus.lexicon"
+        )
     present = sorted({*corpus_labels, *settings.phones.inventory})
     phones = settings.phones.restricted_to(present)
     trained = {label for label in map(phones.training_label, present) if label}
@@ -176,7 +197,8 @@ def prepare_data(stage: Stage, root: Path, reader: Callable[[Path, CorpusSetting
     crowded = {
         entry.key: "too short for its phones"
         for entry in entries
-        if frame_count(int(entry.duration * SAMPLE_RATE) - 1) < STATES_PER_PHONE * len(speller.plain(entry.text.split()))
+        if frame_count(int(entry.duration * SAMPLE_RATE) - 1)
+        < STATES_PER_PHONE * len(speller.plain(entry.text.split()))
     }
     entries = _leave_out(entries, crowded, left_out)
     if not entries:
@@ -186,10 +208,15 @@ def prepare_data(stage: Stage, root: Path, reader: Callable[[Path, CorpusSetting
         for name in names:
             sets.setdefault(name, []).append(entry)
     for name, members in sets.items():
-        if sum(phones.is_scored(entry.key) for entry in members) < (settings.recogniser.folds if name == "train" else 1):
+        if sum(phones.is_scored(entry.key) for entry in members) < (
+            settings.recogniser.folds if name == "train" else 1
+        ):
             raise PhonetkError(f"{root}: too few utterances for the {name} set ({len(members)}); see --test-speakers")
         _write_set(stage.out / "data" / name, members, settings.corpus)
-        speakers, minutes = {entry.recording.speaker for entry in members}, sum(e.duration for e in members) / 60
+        speakers, minutes = (
+            {entry.recording.speaker for entry in members},
+            sum(e.duration for e in members) / 60,
+        )
         log.warning("%s: %d utterances, %d speakers, %.1f minutes", name, len(members), len(speakers), minutes)
     replace(lang, sets=list(sets)).write()
     write_tsv(stage.out / "data/left_out.tsv", Table(["file", "reason"], left_out))

@@ -17,7 +17,9 @@ def _by_speaker(measure: Callable[[Utterance], np.ndarray], shard: Shard) -> dic
     return totals
 
 
-def speaker_shards(utterances: Sequence[Utterance], measure: Callable[[Utterance], np.ndarray], jobs: Jobs) -> list[Shard]:
+def speaker_shards(
+    utterances: Sequence[Utterance], measure: Callable[[Utterance], np.ndarray], jobs: Jobs
+) -> list[Shard]:
     """Shards that carry each speaker's sum of `measure` over all of `utterances`."""
     shards = make_shards(utterances)
     totals: dict[str, np.ndarray] = {}

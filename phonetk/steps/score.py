@@ -53,11 +53,13 @@ def _loops(langs: Sequence[Lang]) -> dict[str, Loop]:
 def _caveats(work: Work, lang: Lang) -> list[str]:
     settings, notes = work.settings, [read_text(lang.root / ABOUT).strip()]
     if not lang.has_times:
-        notes.append("The corpus has no phone times. The reference is exp/mono's alignment: model-labelled, so scores are agreement.")
+        notes.append(
+            "With no phone times, the reference is exp/mono's alignment: model-labelled, so scores are agreement."
+        )
     if lang.phones.stop_labels == "whole" and not settings.corpus.burst_tier:
-        notes.append("Reference bursts were found inside whole stops: model-labelled, so burst scores are agreement, not accuracy.")
+        notes.append("Reference bursts were found inside whole stops: model-labelled, so burst scores are agreement.")
     if settings.features.front_end == "wav2vec2":
-        notes.append(f"All recognisers and the non-linear detector rest on a pretrained model, {settings.features.wav2vec2.model}.")
+        notes.append(f"All but the linear detectors rest on a pretrained model, {settings.features.wav2vec2.model}.")
     return notes
 
 
@@ -69,15 +71,20 @@ def _material(works: Sequence[Work]) -> Material:
         outputs = read_outputs(langs, name, utterances, settings)
         measures = (measure for measure in all_measures(outputs) if not np.isnan(measure.value))
         suffix = "" if name == "test" else f"@{name}"
-        results = [_result(measure, suffix, utterances, settings.report.bootstrap_samples) for measure in measures] + results
+        results = [
+            _result(measure, suffix, utterances, settings.report.bootstrap_samples) for measure in measures
+        ] + results
     if settings.report.utterance and settings.report.utterance not in utterances:
         raise PhonetkError(f"report.utterance: '{settings.report.utterance}' is not in the test set")
-    filters = {}
+    filters: dict[str, Filter] = {}
     for lang in langs:
         if (path := lang.root / "exp/detector/linear" / FILTER).exists():
             filters |= dict.fromkeys((utterance.id for utterance in lang.data("test")), load_record(path, Filter))
     speakers = {utterance.speaker for utterance in utterances.values()}
-    size = f"Tested on {len(utterances)} utterances by {len(speakers)} speakers" + f", pooled over {len(works)} folds" * (len(works) > 1)
+    size = (
+        f"Tested on {len(utterances)} utterances by {len(speakers)} speakers"
+        + f", pooled over {len(works)} folds" * (len(works) > 1)
+    )
     notes = [*_caveats(works[0], langs[0]), f"{size}. Intervals are 95%, by bootstrap over speakers."]
     table = Table(["system", "measure", "value", "low", "high"], results)
     return Material(notes, table, outputs, utterances, _loops(langs), filters, settings.report.utterance)
@@ -95,7 +102,10 @@ def _print(material: Material) -> None:
 
 def score(stage: Stage) -> None:
     material = _material([stage.work])
-    write_tsv(stage.out / "exp/results.tsv", Table(material.results.header[:3], [row[:3] for row in material.results.rows]))
+    write_tsv(
+        stage.out / "exp/results.tsv",
+        Table(material.results.header[:3], [row[:3] for row in material.results.rows]),
+    )
     write_report(stage.out / "exp/report", material)
     _print(material)
     print(f"The report: {stage.work.root / 'exp/report/index.html'}")
@@ -110,7 +120,12 @@ def pool_results(folders: Sequence[Path], markdown: Path | None, report: Path | 
     if markdown:
         header, *rows = (f"| {line} |" for line in _aligned(material.results, " | "))
         notes = [textwrap.fill(note, 110) + "\n" for note in material.notes]
-        title = f"# Results with the {works[0].settings.features.front_end} front end\n\nWritten by `phonetk results`.\n"
-        write_text(markdown, "\n".join([title, *notes, header, "|---" * len(material.results.header) + "|", *rows, ""]))
+        title = (
+            f"# Results with the {works[0].settings.features.front_end} front end\n\nWritten by `phonetk results`.\n"
+        )
+        write_text(
+            markdown,
+            "\n".join([title, *notes, header, "|---" * len(material.results.header) + "|", *rows, ""]),
+        )
     if report:
         write_report(report, material)

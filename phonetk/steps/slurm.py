@@ -24,10 +24,20 @@ def _run_all(function: Callable[[T], R], items: Sequence[T]) -> list[R] | Phonet
         return error
 
 
-def run_on_slurm(function: Callable[[T], R], items: Sequence[T], label: str, slurm: SlurmSettings, parallel: int, log_folder: Path) -> Iterator[R]:
+def run_on_slurm(
+    function: Callable[[T], R],
+    items: Sequence[T],
+    label: str,
+    slurm: SlurmSettings,
+    parallel: int,
+    log_folder: Path,
+) -> Iterator[R]:
     size = min(-(-len(items) // parallel), _ITEMS_PER_JOB)
     groups = [items[first : first + size] for first in range(0, len(items), size)]
-    resources: dict[str, Any] = {"partition": slurm.partition, "mem": slurm.memory_gb and f"{slurm.memory_gb}G"}
+    resources: dict[str, Any] = {
+        "partition": slurm.partition,
+        "mem": slurm.memory_gb and f"{slurm.memory_gb}G",
+    }
     try:
         executor = submitit.SlurmExecutor(log_folder, max_num_timeout=0)
         executor.update_parameters(

@@ -110,5 +110,3 @@ def run_stage(folder: Path, number: int, body: Callable[[Stage], None]) -> None:
     finally:
         logging.getLogger("phonetk").removeHandler(handler)
         handler.close()
-
-

@@ -17,6 +17,7 @@ from phonetk.features.front_end import load_front_end
 from phonetk.features.multitaper import multitaper
 from phonetk.hmm.backends import load_backend
 from phonetk.io.records import load_record, save_record
+from phonetk.model.package import MODEL
 from phonetk.nets.logistic import fit_logistic
 from phonetk.nets.network import Network, sigmoid
 from phonetk.recogniser.hybrid import PRODUCT_BACKEND, Recogniser
@@ -24,7 +25,7 @@ from phonetk.segments import Segment
 from phonetk.settings import Settings
 from phonetk.steps.examples import has_examples, load_examples, save_examples
 from phonetk.steps.jobs import make_shards
-from phonetk.steps.lang import MODEL, Lang
+from phonetk.steps.lang import Lang
 from phonetk.steps.perturbation import perturbed, plan_copies
 from phonetk.steps.stage import Stage, checkpoint
 from phonetk.steps.train_filters import (
@@ -94,7 +95,9 @@ class _Job:
     def _train_classifier(self, fold: int) -> Network:
         from phonetk.events.training import train_classifier
 
-        features, outcomes, _ = load_examples(self.scratch / "peaks", set(range(self.settings.recogniser.folds)) - {fold})
+        features, outcomes, _ = load_examples(
+            self.scratch / "peaks", set(range(self.settings.recogniser.folds)) - {fold}
+        )
         return train_classifier(features, outcomes, self.settings.detectors.classifier, fold)
 
     def train(self, fold: int | None) -> Network:
@@ -135,7 +138,9 @@ def train_detectors(stage: Stage) -> None:
     shards = make_shards([utterance for utterance in utterances if utterance.id in chosen])
     job = _Job(lang, settings, proposer, copies, stage.scratch)
     list(stage.jobs.map(job.write_examples, with_folds(shards, folds), "perturbed copies"))
-    locator, *networks = stage.jobs.map(job.train, [None, *range(settings.recogniser.folds if proposer else 0)], "networks")
+    locator, *networks = stage.jobs.map(
+        job.train, [None, *range(settings.recogniser.folds if proposer else 0)], "networks"
+    )
     save_record(stage.out / LOCATOR, Locator(locator))
     if proposer:
         save_record(stage.out / DETECTOR, _calibrated(proposer, networks, stage.scratch / "peaks"))

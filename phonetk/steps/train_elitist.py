@@ -18,6 +18,7 @@ from phonetk.io.ctm import format_ctm
 from phonetk.io.files import atomic
 from phonetk.io.records import load_record, save_record
 from phonetk.io.tsv import Cell, Table, write_tsv
+from phonetk.model.package import MODEL
 from phonetk.phones import demotion_mark
 from phonetk.steps.gmm_training import (
     Locations,
@@ -29,7 +30,7 @@ from phonetk.steps.gmm_training import (
     save_alignments,
 )
 from phonetk.steps.jobs import Shard, subset
-from phonetk.steps.lang import MODEL, Lang
+from phonetk.steps.lang import Lang
 from phonetk.steps.sampling import assign_folds, speaker_shards, utterances_of
 from phonetk.steps.stage import Stage, checkpoint
 from phonetk.steps.train_mono import mixture_settings, train_afresh
@@ -87,10 +88,16 @@ def _relabel(
             tokens = path_segments(states, labels, utterance.duration)
             if utterance.labels:  # the corpus's own times are finer than frames
                 tokens = lang.phones.for_training(utterance.phones())
-            flags, own_counts = relabel(tokens, (sequence >= units.count).tolist(), *heard[utterance.id], lang.phones.targets)
+            flags, own_counts = relabel(
+                tokens, (sequence >= units.count).tolist(), *heard[utterance.id], lang.phones.targets
+            )
             alignments.append(with_phones(states, sequence % units.count + units.count * np.array(flags)))
             counts.append(own_counts)
-            ctm += format_ctm(utterance.id, (t._replace(label=t.label + mark * f) for t, f in zip(tokens, flags, strict=True)), 7)
+            ctm += format_ctm(
+                utterance.id,
+                (t._replace(label=t.label + mark * f) for t, f in zip(tokens, flags, strict=True)),
+                7,
+            )
         return _Round(save_alignments(folder, shard, alignments), np.array(counts), ctm)
 
     return checkpoint(folder / str(shard.number), _Round, compute)
@@ -114,7 +121,9 @@ def _run_variant(variant: str, mono: GmmHmm, shards: list[Shard], lang: Lang, st
     part_of = dict.fromkeys((utterance.id for utterance in utterances_of(shards)), 0)
     members = [mono]
     if variant == "jackknife":
-        part_of = {key: fold + 1 for key, fold in assign_folds(utterances_of(shards), settings.elitist.jackknife_parts).items()}
+        part_of = {
+            key: fold + 1 for key, fold in assign_folds(utterances_of(shards), settings.elitist.jackknife_parts).items()
+        }
 
     def seen_by(member: int) -> list[Shard]:
         return subset(shards, lambda utterance: not member or part_of[utterance.id] != member)
@@ -140,7 +149,10 @@ def _run_variant(variant: str, mono: GmmHmm, shards: list[Shard], lang: Lang, st
         job = partial(_relabel, judges, units, lang, stage.backend, scratch / f"round{iteration}")
         locations: Locations = {}
         counts = []
-        with atomic(out / f"iter{iteration}/train.ctm") as temporary, temporary.open("w", encoding="utf-8") as ctm:
+        with (
+            atomic(out / f"iter{iteration}/train.ctm") as temporary,
+            temporary.open("w", encoding="utf-8") as ctm,
+        ):
             for result in jobs.map(job, work, f"{variant} relabelling {iteration}"):
                 ctm.write(result.ctm)
                 locations |= result.alignments

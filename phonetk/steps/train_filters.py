@@ -30,6 +30,7 @@ from phonetk.steps.stage import Stage, checkpoint
 
 FILTER = "filter.safetensors"
 BURST_DETECTORS = ("diff", "energy", "linear", "energy-4spk", "linear-4spk", "nonlinear")
+FROM_POSTERIORS = ".final"  # after a transition's name: found by the packaged model, not by a filter
 _PAPER_SENTENCES = 10
 log = logging.getLogger(__name__)
 
@@ -69,7 +70,9 @@ class EventKind:
     def times(self, phones: Sequence[Segment], bursts: np.ndarray) -> np.ndarray:
         if self.transition is None:
             return bursts
-        return transition_times(phones, self.phones.members(self.transition.left), self.phones.members(self.transition.right))
+        return transition_times(
+            phones, self.phones.members(self.transition.left), self.phones.members(self.transition.right)
+        )
 
     def problem(self, utterance: Utterance, settings: DetectorSettings, columns: int) -> tuple[np.ndarray, np.ndarray]:
         events = self.times(utterance.phones(), utterance.burst_times())

@@ -20,6 +20,7 @@ from phonetk.io.data_dir import with_labels
 from phonetk.io.files import write_pairs
 from phonetk.io.records import save_record
 from phonetk.io.tables import write_ark
+from phonetk.model.package import LEXICON, MODEL
 from phonetk.settings import HmmSettings, MixtureSettings
 from phonetk.steps.gmm_inference import align_gmm
 from phonetk.steps.gmm_training import (
@@ -31,7 +32,7 @@ from phonetk.steps.gmm_training import (
     projected,
 )
 from phonetk.steps.jobs import Jobs, Shard, subset
-from phonetk.steps.lang import LEXICON, MODEL, Lang
+from phonetk.steps.lang import Lang
 from phonetk.steps.outputs import write_outputs
 from phonetk.steps.sampling import assign_folds, sample_ids, speaker_shards, utterances_of
 from phonetk.steps.stage import Stage, checkpoint

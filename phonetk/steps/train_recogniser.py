@@ -11,6 +11,7 @@ from phonetk.hmm.gmm_hmm import GmmHmm
 from phonetk.hmm.graphs import estimate_bigram
 from phonetk.io.data_dir import Utterance
 from phonetk.io.records import load_record, save_record
+from phonetk.model.package import MODEL
 from phonetk.nets.network import Network
 from phonetk.phones import PhoneSet
 from phonetk.recogniser.hybrid import PRODUCT_BACKEND, Recogniser
@@ -19,7 +20,7 @@ from phonetk.settings import RecogniserSettings
 from phonetk.steps.examples import has_examples, load_examples, save_examples
 from phonetk.steps.gmm_training import bigram_counts
 from phonetk.steps.jobs import Shard, subset
-from phonetk.steps.lang import MODEL, Lang
+from phonetk.steps.lang import Lang
 from phonetk.steps.perturbation import perturbed, plan_copies, voice_of
 from phonetk.steps.sampling import assign_folds, sample_ids, speaker_shards, utterances_of
 from phonetk.steps.stage import Stage, checkpoint
@@ -73,7 +74,12 @@ def _train_fold(folder: Path, states: int, settings: RecogniserSettings, fold: i
 
 
 def _held_out_errors(
-    recogniser: Recogniser, phones: PhoneSet, cepstra: int, settings: RecogniserSettings, backend: str, job: FoldedShard
+    recogniser: Recogniser,
+    phones: PhoneSet,
+    cepstra: int,
+    settings: RecogniserSettings,
+    backend: str,
+    job: FoldedShard,
 ) -> np.ndarray:
     shard, folds = job
 
@@ -93,7 +99,7 @@ def for_wide_features(settings: RecogniserSettings) -> RecogniserSettings:
     """A pretrained front end's many columns fill memory fast, gain little from copies and are learnt quickly."""
     change = msgspec.structs.replace
     budget = settings.augmentation
-    augmentation = change(budget, copies=-(-budget.copies // 4), max_minutes=budget.max_minutes / 8)
+    augmentation = change(budget, copies=-(-budget.copies // 4), max_minutes=budget.max_minutes / 12)
     return change(settings, augmentation=augmentation, net=change(settings.net, epochs=2 * settings.net.epochs))
 
 
@@ -134,5 +140,10 @@ def train_recogniser(stage: Stage) -> None:
     )
     held_out = sample_ids(utterances_of(shards), HELD_OUT_MINUTES)
     errors = partial(_held_out_errors, recogniser, lang.phones, cepstra, settings, PRODUCT_BACKEND)
-    grid = jobs.sum(errors, with_folds(subset(shards, lambda utterance: utterance.id in held_out), folds), "bigram weight")
-    save_record(out / MODEL, replace(recogniser, search=tuned(recogniser.search, grid, settings.search, out / "tuning.tsv")))
+    grid = jobs.sum(
+        errors, with_folds(subset(shards, lambda utterance: utterance.id in held_out), folds), "bigram weight"
+    )
+    save_record(
+        out / MODEL,
+        replace(recogniser, search=tuned(recogniser.search, grid, settings.search, out / "tuning.tsv")),
+    )

@@ -28,7 +28,9 @@ def transcribe(
     lexicon = {word: given[word] for word in vocabulary if word in given}
     if corpus.g2p_voice:
         lexicon |= guess_pronunciations(vocabulary - lexicon.keys(), corpus.g2p_voice)
-    strange = {word: labels_of(ways, phones) - set(phones.inventory) for word, ways in lexicon.items() if phones.inventory}
+    strange = {
+        word: labels_of(ways, phones) - set(phones.inventory) for word, ways in lexicon.items() if phones.inventory
+    }
     for key, sentence in words.items():
         if unknown := sorted(set(sentence) - lexicon.keys()):
             reasons[key] = f"not in the lexicon: {some(unknown)}"

@@ -17,7 +17,18 @@ from phonetk.steps.provenance import STAGES, Digests, Stamp, changed_file, chang
 
 T = TypeVar("T")
 
-_SOURCE_SUFFIXES = (*AUDIO_SUFFIXES, ".textgrid", ".phn", ".lab", ".txt", ".ctm", ".scp", ".ort", ".pt", ".ptx")
+_SOURCE_SUFFIXES = (
+    *AUDIO_SUFFIXES,
+    ".textgrid",
+    ".phn",
+    ".lab",
+    ".txt",
+    ".ctm",
+    ".scp",
+    ".ort",
+    ".pt",
+    ".ptx",
+)
 
 
 class Options(msgspec.Struct):
@@ -70,7 +81,10 @@ class Work:
     @staticmethod
     def open(folder: Path) -> "Work":
         root = folder.resolve()
-        options, settings = read_json(root / ".run/options.json", Options), read_json(root / ".run/settings.json", Settings)
+        options, settings = (
+            read_json(root / ".run/options.json", Options),
+            read_json(root / ".run/settings.json", Settings),
+        )
         if options is None or settings is None:
             raise PhonetkError(f"{folder}: not a work directory; start with a recipe's run.sh")
         return Work(root, options, settings)
@@ -91,7 +105,9 @@ class Work:
         for stamp in stamps:
             inputs |= self.digests.of_all(stamp.outputs)
             if stamp.corpus:
-                inputs["the corpus"] = hashlib.sha256(msgspec.json.encode(sorted(stamp.sources.values()))).hexdigest()[:20]
+                inputs["the corpus"] = hashlib.sha256(msgspec.json.encode(sorted(stamp.sources.values()))).hexdigest()[
+                    :20
+                ]
         return inputs
 
     def sources(self, corpus: str, others: Iterable[str]) -> dict[str, str]:
@@ -102,9 +118,13 @@ class Work:
         stamp = self.stamp(number)
         if stamp is None:
             return f"the outputs of stage {number} ({STAGES[number].name}) are missing"
-        if missing := changed_file(dict.fromkeys(stamp.outputs, ""), dict.fromkeys(self.digests.of_all(stamp.outputs), "")):
+        if missing := changed_file(
+            dict.fromkeys(stamp.outputs, ""), dict.fromkeys(self.digests.of_all(stamp.outputs), "")
+        ):
             return f"{self.root / missing} is missing"
-        change = changed_setting(stamp.settings, self.settings_of(number)) or changed_file(stamp.inputs, self.inputs_of(number))
+        change = changed_setting(stamp.settings, self.settings_of(number)) or changed_file(
+            stamp.inputs, self.inputs_of(number)
+        )
         if not change and stamp.corpus:
             change = changed_file(stamp.sources, self.sources(stamp.corpus, stamp.sources))
         # Data directories may be edited by hand, which outdates the stages after; nothing else may.
@@ -125,5 +145,3 @@ class Work:
                 if (self.root / name).exists():
                     os.renames(self.root / name, attic / name)
             (self.private / f"stage{number}.json").unlink()
-
-

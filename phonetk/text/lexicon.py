@@ -71,7 +71,9 @@ def split_unknown(words: Iterable[str], lexicon: Lexicon) -> list[str]:
     for word in words:
         for part in [word] if word in lexicon else word.split("-"):
             head, mark, tail = part.partition("'")
-            result += [head + mark, tail] if part not in lexicon and head + mark in lexicon and tail in lexicon else [part]
+            result += (
+                [head + mark, tail] if part not in lexicon and head + mark in lexicon and tail in lexicon else [part]
+            )
     return result
 
 

@@ -13,7 +13,15 @@ _WORD = re.compile(rf"{_LETTER}+(?:['-]{_LETTER}+)*")
 _TOKEN = re.compile(r"(?:[\w\u0300-\u036f])+(?:['-][\w\u0300-\u036f]+)*")
 _SYMBOLS = {
     "en": {"%": "percent", "&": "and", "+": "plus", "@": "at"},
-    "fr": {"%": "pour cent", "&": "et", "+": "plus", "#": "dièse", "*": "étoile", "€": "euros", "$": "dollars"},
+    "fr": {
+        "%": "pour cent",
+        "&": "et",
+        "+": "plus",
+        "#": "dièse",
+        "*": "étoile",
+        "€": "euros",
+        "$": "dollars",
+    },
 }
 _ABBREVIATIONS = {
     "en": {"Mr": "mister", "Mrs": "missus", "Dr": "doctor"},
@@ -21,7 +29,8 @@ _ABBREVIATIONS = {
 }
 _NUMBERS = {
     "en": r"(?P<whole>\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.(?P<fraction>\d+)|(?P<ordinal>st|nd|rd|th)\b)?",
-    "fr": r"(?P<whole>\d{1,3}(?:[ \u00a0\u202f.]\d{3})+(?!\d)|\d+)(?:,(?P<fraction>\d+)|(?P<ordinal>ers?|ère|re|ème|e)\b)?",
+    "fr": r"(?P<whole>\d{1,3}(?:[ \u00a0\u202f.]\d{3})+(?!\d)|\d+)"
+    r"(?:,(?P<fraction>\d+)|(?P<ordinal>ers?|ère|re|ème|e)\b)?",
 }
 _ANY_NUMBER = r"(?P<whole>\d+)(?P<fraction>)(?P<ordinal>)"
 _MOST_DIGITS = 15

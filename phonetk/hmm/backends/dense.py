@@ -67,7 +67,9 @@ def _viterbi(graph: Dense, scores: Sequence[np.ndarray]) -> list[BestPath | None
         score = -np.inf
         if len(nodes) and nodes.max() < len(graph.initial) and not np.isnan(own).any():
             emitted = own[np.arange(len(own)), nodes].sum(dtype=np.float64)
-            score = graph.initial[nodes[0]] + graph.edges[nodes[:-1], nodes[1:]].sum() + graph.final[nodes[-1]] + emitted
+            score = (
+                graph.initial[nodes[0]] + graph.edges[nodes[:-1], nodes[1:]].sum() + graph.final[nodes[-1]] + emitted
+            )
         paths.append(BestPath(nodes, float(score)) if np.isfinite(score) else None)
     return paths
 

@@ -210,4 +210,6 @@ class NativeBackend:
             outgoing = graph.first_arc, graph.targets, graph.weights, factors
             scores = node_scores(task, 0, task.scorer.frames, np.arange(len(graph)))
             result = np.empty(scores.shape, np.float32)
-            yield result if _forward_backward(scores, graph.initial, graph.final, incoming, outgoing, result) else None
+            yield (
+                result if _forward_backward(scores, graph.initial, graph.final, incoming, outgoing, result) else None
+            )

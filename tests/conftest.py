@@ -1,0 +1,34 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+# As the phonetk executable does, and before numpy loads.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", PHONETK_ENV=sys.prefix)
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+import pytest
+from filelock import FileLock
+from helpers import ROOT, run
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    """A finished run of the toy recipe, shared by all tests. Do not change it."""
+    base = tmp_path_factory.getbasetemp()
+    work = (base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base) / "toy"
+    with FileLock(f"{work}.lock"):
+        if not (work / "exp/results.tsv").exists():
+            run(ROOT / "egs/toy/run.sh", "--work", work)
+    return work
+
+
+@pytest.fixture
+def toy_copy(toy, tmp_path):
+    return Path(shutil.copytree(toy, tmp_path / "work"))
+
+
+@pytest.fixture
+def recordings(toy, tmp_path):
+    """The test speaker's audio and transcripts in a folder of their own."""
+    return Path(shutil.copytree(toy / "corpus/eve", tmp_path / "eve"))

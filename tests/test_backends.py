@@ -1,0 +1,116 @@
+"""The conformance suite: every registered backend against brute force, with pruning off."""
+
+import itertools
+from importlib.metadata import entry_points
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+
+from phonetk.errors import PhonetkError
+from phonetk.hmm.backends import TableScorer, Task, load_backend
+from phonetk.hmm.graphs import Graph, free_bigram, phone_chain, phone_loop, word_graph
+from phonetk.hmm.paths import even_states, windows_around
+
+
+@pytest.fixture(params=[entry.name for entry in entry_points(group="phonetk.backends")])
+def backend(request):
+    return load_backend(request.param)
+
+
+def table(rng, frames, states):
+    return TableScorer(rng.normal(0, 3, (frames, states)).astype(np.float32))
+
+
+def random_graph(rng, nodes=4):
+    sources, targets = np.nonzero(rng.random((nodes, nodes)) < 0.6)
+    initial, final = np.where(rng.random((2, nodes)) < 0.6, rng.normal(size=(2, nodes)), -np.inf)
+    return Graph(rng.integers(3, size=nodes), sources, targets, rng.normal(size=len(sources)), initial, final)
+
+
+def every_path(task):
+    graph, frames = task.graph, task.scorer.frames
+    edges = np.full((len(graph), len(graph)), -np.inf)
+    edges[graph.sources, graph.targets] = graph.weights
+    paths = np.array(list(itertools.product(range(len(graph)), repeat=frames)))
+    emitted = task.scorer.table[np.arange(frames), graph.states[paths]].sum(axis=1)
+    return paths, graph.initial[paths[:, 0]] + edges[paths[:, :-1], paths[:, 1:]].sum(axis=1) + graph.final[
+        paths[:, -1]
+    ] + emitted
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_a_ragged_batch_matches_brute_force(backend, seed):
+    rng = np.random.default_rng(seed)
+    graph = random_graph(rng)
+    tasks = [Task(graph, table(rng, frames, 3)) for frames in (5, 1, 6, 2)]
+    for task, best, posterior in zip(tasks, backend.best_paths(tasks), backend.posteriors(tasks), strict=True):
+        paths, scores = every_path(task)
+        if scores.max() == -np.inf:
+            assert best is None and posterior is None
+            continue
+        assert best.nodes.tolist() == paths[scores.argmax()].tolist()
+        assert best.score == pytest.approx(scores.max(), abs=1e-4)
+        shares = np.exp(scores - logsumexp(scores))
+        expected = [np.bincount(column, shares, len(graph)) for column in paths.T]
+        np.testing.assert_allclose(posterior, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_windows_give_the_best_path_inside_them(backend, seed):
+    rng = np.random.default_rng(seed)
+    phones, slack = rng.integers(4, size=30), seed % 4 * 3
+    bounds = np.cumsum([0, *rng.integers(3, 9, 30)])
+    graph, windows = phone_chain(phones).expand(rng.uniform(0.2, 0.9, 12), 1.0), windows_around(bounds, slack)
+    scorer = table(rng, bounds[-1], 12)
+    frame = np.arange(bounds[-1])[:, None]
+    masked = np.where((frame >= windows[:, 0]) & (frame < windows[:, 1]), scorer.table[:, graph.states], -np.inf)
+    best = graph.initial + masked[0]
+    for row in masked[1:]:
+        best = np.maximum(best + graph.weights[0::2], np.append(-np.inf, best[:-1] + graph.weights[1::2])) + row
+    (path,) = backend.best_paths([Task(graph.limited_to(windows), scorer)])
+    assert path.score == pytest.approx(best[-1] + graph.final[-1], abs=1e-2)
+    assert path.nodes[-1] == len(graph) - 1 and np.isfinite(masked[frame[:, 0], path.nodes]).all()
+
+
+@pytest.mark.parametrize("longest", [4, 12])
+def test_a_pruned_search_follows_a_long_transcript(backend, longest):
+    rng = np.random.default_rng(0)
+    phones = np.arange(900) % 5 + 1
+    truth = even_states(phones, np.cumsum([0, *rng.integers(3, longest, 900)]))
+    scores = rng.normal(0, 1, (len(truth), 18)).astype(np.float32) + 12 * np.eye(18, dtype=np.float32)[truth]
+    graph = word_graph([[[[word]]] for word in phones.reshape(-1, 3).tolist()], pause=0).expand(np.full(18, 0.5), 1.0)
+    (path,) = backend.best_paths([Task(graph, TableScorer(scores))], beam=40)
+    assert graph.states[path.nodes].tolist() == truth.tolist()
+
+
+def test_a_beam_too_narrow_to_reach_the_end_still_finds_a_path(backend):
+    scores = np.zeros((12, 9), np.float32)
+    scores[:, 0] = 100
+    (path,) = backend.best_paths([Task(phone_chain(np.arange(3)).expand(np.full(9, 0.5), 1.0), TableScorer(scores))], 1)
+    assert path.nodes.tolist() == [0, 0, 0, *range(9)]
+
+
+@pytest.mark.parametrize("scores", [np.zeros((0, 6)), np.zeros((2, 6)), np.full((9, 6), np.nan)])
+def test_impossible_input_has_no_path(backend, scores):
+    task = Task(phone_loop(free_bigram(2)).expand(np.full(6, 0.5), 1.0), TableScorer(scores.astype(np.float32)))
+    assert backend.best_paths([task]) == [None]
+    assert list(backend.posteriors([task])) == [None]
+
+
+def test_posteriors_of_a_wrong_transcript_are_right_or_refused(backend):
+    scores = np.full((6, 6), -400, np.float32)
+    scores[:, 0] = 0
+    task = Task(phone_chain(np.arange(2)).expand(np.full(6, 0.5), 1.0), TableScorer(scores))
+    try:
+        (posterior,) = backend.posteriors([task])
+    except PhonetkError as error:
+        assert "underflowed" in str(error) and type(backend).__name__ == "PomegranateBackend"
+    else:
+        np.testing.assert_allclose(posterior, np.eye(6), atol=1e-6)
+
+
+def test_pomegranate_refuses_a_graph_past_its_limit():
+    graph = phone_chain(np.zeros(700, int)).expand(np.full(3, 0.5), 1.0)
+    with pytest.raises(PhonetkError, match="2100 states is past"):
+        load_backend("pomegranate").best_paths([Task(graph, TableScorer(np.zeros((3000, 3), np.float32)))])

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+from helpers import noise
+from scipy.signal import correlate
+from scipy.signal.windows import dpss
+
+from phonetk.features.augment import Condition
+from phonetk.features.mfcc import frame_count, mfcc
+from phonetk.features.multitaper import multitaper
+from phonetk.features.transforms import add_deltas, estimate_lda, lda_stats
+from phonetk.io.config import load_settings
+from phonetk.recogniser.voice import Filterbank
+
+FEATURES = load_settings().features
+
+
+@pytest.mark.parametrize("tapers", [1, 2, 3, 5])
+def test_multitaper_matches_scipy(tapers):
+    samples = noise(0.9) * np.linspace(0.01, 1, 14400, dtype=np.float32)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(samples.astype(float), 40, "reflect"), 80)[::16][:900]
+    power = (np.abs(np.fft.rfft(windows[:, None] * dpss(80, (tapers + 1) / 2, tapers, norm=2))) ** 2).mean(
+        axis=1
+    ) + 1e-12
+    expected = (
+        np.log(power.sum(1)),
+        np.log(power[:, 15:].sum(1)),
+        np.log(power).mean(1) - np.log(power.mean(1)),
+    )
+    np.testing.assert_allclose(multitaper(samples, tapers).T, expected, atol=2e-3)
+
+
+def test_the_fine_stream_is_on_the_audios_clock():
+    click = np.zeros(3200, np.float32)
+    click[1600] = 0.5
+    assert multitaper(click, 1)[:, 0].argmax() == 100
+
+
+@pytest.mark.parametrize("samples", [0, 1, 50, 399, 400, 5000])
+def test_silence_of_any_length_gives_finite_features(samples):
+    silence = np.zeros(samples, np.float32)
+    assert mfcc(silence, FEATURES.mfcc).shape == (frame_count(samples), 13)
+    for features in (
+        mfcc(silence, FEATURES.mfcc),
+        multitaper(silence, bands=True),
+        Filterbank.of(silence).energies,
+    ):
+        assert np.isfinite(features).all()
+
+
+def test_deltas_of_a_parabola():
+    t = np.arange(20, dtype=np.float32)
+    np.testing.assert_allclose(
+        add_deltas(t[:, None] ** 2)[4:-4], np.column_stack([t**2, 2 * t, 0 * t + 2])[4:-4], atol=1e-3
+    )
+
+
+def test_lda_finds_the_direction_that_separates():
+    rng = np.random.default_rng(0)
+    classes = rng.integers(2, size=4000)
+    x = rng.normal(size=(4000, 3)) * [10, 1, 1] + classes[:, None] * [1, 4, 0]
+    direction = estimate_lda(lda_stats(x, classes, 3), 1)[:, 0]
+    np.testing.assert_allclose(np.abs(direction), [0, 1, 0], atol=0.06)
+
+
+def test_the_recognisers_input_ignores_level_and_pauses():
+    speech = noise(2) * np.repeat(np.float32([1, 0.05, 0.5, 0.02]), 8000)
+    plain = Filterbank.of(speech)
+    quiet = Filterbank.of(np.concatenate([speech / 10, np.zeros(320000, np.float32)]))
+    np.testing.assert_allclose(quiet.energies[:190], plain.energies[:190], atol=0.05)
+    np.testing.assert_allclose(quiet.voice[:-1] / quiet.voice[-1], plain.voice[:-1] / plain.voice[-1], atol=0.1)
+
+
+def test_a_condition_adds_its_noise_and_no_delay():
+    rng, clean = np.random.default_rng(0), noise(1)
+    noisy = Condition(snr_db=20).apply(clean, rng)
+    assert 10 * np.log10(clean.var() / (noisy - clean).var()) == pytest.approx(20, abs=0.5)
+    assert (
+        correlate(Condition(band_hz=(300, 3400), decay_seconds=0.3).apply(clean, rng), clean).argmax() == len(clean) - 1
+    )
+
+
+def test_wav2vec2_chunks_join_into_the_unchunked_result(tmp_path, monkeypatch):
+    transformers = pytest.importorskip("transformers")
+    from phonetk.features import wav2vec2
+
+    sizes = {
+        "hidden_size": 16,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "intermediate_size": 16,
+        "conv_dim": [8] * 7,
+    }
+    transformers.Wav2Vec2Model(transformers.Wav2Vec2Config(**sizes)).save_pretrained(tmp_path)
+    settings = load_settings(("", {"features": {"wav2vec2": {"model": str(tmp_path), "layer": 1}}})).features
+    front_end, samples = wav2vec2.Wav2Vec2FrontEnd(settings), noise(5)
+    whole = front_end.extract(samples)
+    assert whole.shape == (frame_count(len(samples)), 13 + 16)
+    monkeypatch.setattr(wav2vec2, "_CHUNK_FRAMES", 200)
+    monkeypatch.setattr(wav2vec2, "_OVERLAP_FRAMES", 180)
+    assert np.abs(front_end.extract(samples) - whole).mean() < 0.05 * np.abs(whole[:, 13:]).mean()

@@ -1,0 +1,170 @@
+"""run.sh as a user drives it."""
+
+import fcntl
+import itertools
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from helpers import ROOT, refusal, results_of, run, shell
+
+from phonetk.io.ctm import read_ctm
+from phonetk.io.tsv import read_tsv
+
+RUN = ROOT / "egs/toy/run.sh"
+
+
+def test_the_toy_run_learns_its_language(toy):
+    results = {(row["system"], row["measure"]): float(row["value"]) for row in read_tsv(toy / "exp/results.tsv")}
+    assert max(results["mono", "per"], results["final", "per"]) < 20
+    assert max(results["linear", "eer_per_non_stop_phone"], results["nonlinear", "eer_per_stop"]) < 15
+    assert min(results["final", "boundaries_within_10ms"], results["final", "vot_within_10ms"]) > 80
+
+
+def test_demotion_is_for_good(toy):
+    rounds = [read_ctm(toy / f"exp/elitist/iter{n}/train.ctm") for n in range(5)]
+    demoted = [
+        {(key, token.start) for key, own in ctm.items() for token in own if token.label.endswith("'")} for ctm in rounds
+    ]
+    assert demoted[0] and all(earlier <= later for earlier, later in itertools.pairwise(demoted))
+
+
+def test_a_copied_work_directory_reruns_from_stage_3_with_other_job_options(toy, toy_copy):
+    earlier = {
+        path: path.stat().st_mtime_ns
+        for pattern in ("data/*/arks/*", "exp/mono/model*")
+        for path in toy_copy.glob(pattern)
+    }
+    before = (toy_copy / "exp/elitist/iterations.tsv").stat().st_mtime_ns
+    run(RUN, "--work", toy_copy, "--stage", 3, "--nj", 1, "--backend", "native")
+    assert (toy_copy / "exp/elitist/iterations.tsv").stat().st_mtime_ns > before
+    assert {path: path.stat().st_mtime_ns for path in earlier} == earlier
+    assert results_of(toy_copy) == results_of(toy)
+    assert str(toy) not in (toy_copy / "data/train/feats.scp").read_text()
+
+
+def test_killed_runs_resume_to_the_same_results(toy, tmp_path):
+    command = [RUN, "--work", tmp_path, "--backend", "native"]
+    for landmark in (
+        "partial2/scratch/mono/progress",
+        "partial3/scratch/plain/round1/1",
+        "partial4/scratch/done.1",
+        "partial7/scratch/test/mono/1",
+    ):
+        process = subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL)
+        while process.poll() is None and not (tmp_path / ".run" / landmark).exists():
+            time.sleep(0.002)
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        with (tmp_path / ".run/lock").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+    features = (tmp_path / "data/train/feats.scp").stat().st_mtime_ns
+    run(*command, "--stop-stage", 7)
+    assert (tmp_path / "data/train/feats.scp").stat().st_mtime_ns == features
+    assert results_of(tmp_path) == results_of(toy)
+
+
+def test_a_failed_write_keeps_earlier_outputs_and_the_rerun_recovers(toy, toy_copy):
+    limited = f"trap '' XFSZ; ulimit -f 40; {RUN} --work {toy_copy} --stage 1 --stop-stage 1"
+    assert "File too large" in refusal("bash", "-c", limited)
+    run("phonetk", "validate-data-dir", toy_copy / "data/train")
+    run(RUN, "--work", toy_copy, "--stage", 1, "--stop-stage", 1)
+    assert results_of(toy_copy) == results_of(toy)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ("rm -r exp/mono", "", "--stage 2"),
+        ("sed -i s/aa/iy/ corpus/ann/s1.phn", "", "s1.phn has changed since stage 0"),
+        ("cp corpus/ann/s1.wav corpus/ann/s9.wav", "", "--stage 0"),
+        ("sed -i 1s/aa/iy/ data/train/text", "", "--stage 1"),
+        ("truncate -s 999 data/train/arks/feats.1.ark", "", "feats.1.ark has changed since stage 1"),
+        (
+            "echo 'hmm: {search: {beam: 9}}' > my.yaml",
+            "--config my.yaml",
+            "hmm.search.beam has changed since stage 2",
+        ),
+        ("echo 'hmm: {serch: 1}' > my.yaml", "--config my.yaml", "unknown setting 'hmm.serch'"),
+        (":", "--test-speakers ann", "--stage 0"),
+        (":", "--features wav2vec2", "--stage 1"),
+        (":", "--backend nativ", "unknown backend 'nativ'"),
+        (":", "--stop-stag 4", "unknown option --stop-stag"),
+    ],
+)
+def test_nothing_stale_or_misspelt_is_accepted(toy_copy, change, options, message):
+    shell(change, toy_copy)
+    remembered = (toy_copy / ".run/options.json").read_bytes()
+    assert message in refusal(RUN, "--work", ".", "--stage", 3, *options.split(), cwd=toy_copy)
+    assert (toy_copy / ".run/options.json").read_bytes() == remembered
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("truncate -s 9000 corpus/bob/s2.wav", "s2.wav: truncated"),
+        ("rm corpus/bob/s2.wav", "s2.phn: its audio is missing"),
+        ("echo '900000 990000 aa' >> corpus/bob/s2.phn", "s2.phn: the label 'aa' ends"),
+    ],
+)
+def test_a_bad_corpus_is_named_and_outputs_stay_whole(toy, toy_copy, change, message):
+    shell(change, toy_copy)
+    assert message in refusal(RUN, "--work", toy_copy)
+    assert results_of(toy_copy) == results_of(toy)
+
+
+def test_a_new_split_retires_what_it_outdates_and_is_remembered(toy_copy):
+    run(RUN, "--work", toy_copy, "--stop-stage", 0, "--test-speakers", "ANN,bob")
+    assert not (toy_copy / "exp/results.tsv").exists() and not (toy_copy / "data/test/feats.scp").exists()
+    run(RUN, "--work", toy_copy, "--stage", 1, "--stop-stage", 1)
+    assert {line[:3] for line in (toy_copy / "data/test/feats.scp").read_text().splitlines()} == {
+        "ann",
+        "bob",
+    }
+    assert "unknown test speaker 'zed'" in refusal(RUN, "--work", toy_copy, "--test-speakers", "zed")
+
+
+def test_a_second_run_is_refused(toy_copy):
+    with (toy_copy / ".run/lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert "another run" in refusal(RUN, "--work", toy_copy)
+
+
+@pytest.mark.parametrize(
+    ("command", "model", "output"),
+    [
+        ("decode", "mono", "decode_test/hyp"),
+        ("decode", "final", "decode_test/hyp"),
+        ("force-align", "mono", "align_test/ali"),
+        ("force-align", "final", "align_test/ali"),
+    ],
+)
+def test_commands_repeat_stage_7(toy, tmp_path, command, model, output):
+    run("phonetk", command, toy / "exp" / model, toy / "data/test", tmp_path, "--backend", "native", "--nj", 1)
+    assert (tmp_path / f"{output[-3:]}.ctm").read_bytes() == (toy / f"exp/{model}/{output}.ctm").read_bytes()
+
+
+def test_an_installed_wheel_copies_out_a_recipe_that_runs(toy, tmp_path):
+    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT)
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-index",
+        "--target",
+        tmp_path / "site",
+        *tmp_path.glob("*.whl"),
+    )
+    assert {path.name.partition("-")[0] for path in (tmp_path / "site").iterdir()} == {"bin", "phonetk"}
+    installed = (
+        f"export PYTHONPATH={tmp_path}/site; site/bin/phonetk new toy 'my toy' && 'my toy/run.sh' --stop-stage 1"
+    )
+    shell(f"{installed} && 'my toy/utils/validate_data_dir.sh' 'my toy/data/test'", tmp_path)
+    assert (tmp_path / "my toy/data/test/arks/feats.1.ark").read_bytes() == (
+        toy / "data/test/arks/feats.1.ark"
+    ).read_bytes()

@@ -1,0 +1,198 @@
+"""Labels, lexicons and settings as people save them, and seeded fuzzing of every parser of ours."""
+
+import random
+import unicodedata
+
+import numpy as np
+import pytest
+from helpers import spoken
+
+from phonetk.errors import PhonetkError
+from phonetk.io.config import load_settings, settings_from
+from phonetk.io.ctm import read_ctm, read_events
+from phonetk.io.data_dir import read_segments
+from phonetk.io.files import read_text
+from phonetk.io.labels import check_labels, read_lab, read_phn
+from phonetk.io.matrices import encode_matrix
+from phonetk.io.tables import read_matrices
+from phonetk.io.textgrid import PHONE_TIERS, TextGrid, Tier, find_tier, read_textgrid, write_textgrid
+from phonetk.io.tsv import Table, format_tsv
+from phonetk.phones import demotion_mark
+from phonetk.segments import Segment
+from phonetk.text.lexicon import load_lexicon, parse_lexicon, realisations, split_unknown
+from phonetk.text.words import capitalised_inside, is_non_speech, spoken_words
+
+SHORT_GRID = 'File type = "ooTextFile"\nObject class = "TextGrid"\n\n-1\n2\n<exists>\n1\n"IntervalTier"\n"a - Phones"\n-1\n2\n2\n-1\n6.25e-05\n""\n6.25e-05\n2\n"ʃ ""x"" item [2]"\n'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_encodings_and_line_ends(tmp_path, encoding):
+    (tmp_path / "a").write_bytes("Où est l'été ?\r\nÇa, c’est un cœur.\r\n".encode(encoding))
+    assert read_text(tmp_path / "a") == "Où est l'été ?\nÇa, c’est un cœur.\n"
+
+
+def test_ipa_in_utf8_is_never_taken_for_another_encoding(tmp_path):
+    rng = random.Random(0)
+    for _ in range(300):
+        text = "".join(
+            f"u 1 0.{n} 0.1 {rng.choice(['a', 'θ', 'tʰ', 'œ', 'ʒ', 'é'])}\n" for n in range(rng.randint(1, 5))
+        )
+        (tmp_path / "a").write_text(unicodedata.normalize("NFD", text), "utf-8")
+        assert read_text(tmp_path / "a") == text
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "#\n0.25 125 sil\n0.5 125 a\n",
+        "0 2500000 sil -3.2\r\n2500000 5000000 a -1\r\n",
+        "0\t0,25\tsil\n\n0,25\t0,5\ta",
+    ],
+)
+def test_lab_dialects(tmp_path, content):
+    (tmp_path / "a.lab").write_text(content)
+    assert read_lab(tmp_path / "a.lab") == spoken("sil", 0.25, "a", 0.5)
+
+
+def test_labels_may_pass_the_end_by_rounding_only():
+    assert check_labels(spoken("a", 1.01), 1.0, "f") == spoken("a", 1.0)
+    with pytest.raises(PhonetkError, match="f: the label 'a' ends at 1.100"):
+        check_labels(spoken("a", 1.1), 1.0, "f")
+
+
+def test_textgrids_keep_signs_exponents_quotes_and_repeated_names(tmp_path):
+    (tmp_path / "a").write_text(SHORT_GRID, "utf-16")
+    grid = read_textgrid(tmp_path / "a")
+    assert find_tier(grid, None, PHONE_TIERS, "a").entries == [
+        Segment(-1, 6.25e-05, ""),
+        Segment(6.25e-05, 2, 'ʃ "x" item [2]'),
+    ]
+    doubled = TextGrid(-1, 2, [*grid.tiers, Tier("a - Phones", [Segment(1, 1, "!")], points=True)])
+    write_textgrid(tmp_path / "b", doubled)
+    assert read_textgrid(tmp_path / "b") == doubled
+    with pytest.raises(PhonetkError, match="choose one by number"):
+        find_tier(doubled, "a - Phones", (), "b")
+    (tmp_path / "a").write_text(SHORT_GRID[:-30], "utf-8")
+    with pytest.raises(PhonetkError, match="truncated"):
+        read_textgrid(tmp_path / "a")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("hmm: {mixturs: {}}", "unknown setting 'hmm.mixturs' .did you mean 'mixtures'"),
+        ("elitist: {iterations: many}", "elitist.iterations"),
+        ("elitist: {iterations: 1}\nelitist: {iterations: 2}", ":2: bad YAML: 'elitist' is set twice"),
+        ("corpus: {speaker_pattern: (}", "bad YAML|regular expression"),
+    ],
+)
+def test_bad_settings_are_named(tmp_path, content, message):
+    (tmp_path / "my.yaml").write_text(content)
+    with pytest.raises(PhonetkError, match=rf"my\.yaml.*({message})"):
+        settings_from(tmp_path / "my.yaml")
+
+
+def test_phones_that_yaml_would_convert_stay_text(tmp_path):
+    (tmp_path / "my.yaml").write_text("phones: {targets: [no, y, 2, on]}\nhmm: {mixtures: {variance_floor: 1e-3}}")
+    settings = settings_from(tmp_path / "my.yaml")
+    assert (settings.phones.targets, settings.hmm.mixtures.variance_floor) == (["no", "y", "2", "on"], 0.001)
+
+
+def test_upper_case_is_arpabet_only_beside_arpabet_vowels():
+    phones = load_settings().phones
+    assert phones.restricted_to(["T", "AA1"]).members("stop", "vowel") == {"T", "AA1"}
+    assert phones.restricted_to(["T", "t", "a"]).members("stop") == {"t"}
+    assert (demotion_mark(["p"]), demotion_mark(["p'"]), demotion_mark(["p'", "a~"])) == ("'", "~", "~~")
+
+
+def test_spreadsheets_get_no_formulas():
+    assert format_tsv(Table(["a"], [["=1+1"], ["@"], [-0.5], ["x\ty"]]), 1) == 'a\n\'=1+1\n@\n-0.5\n"x\ty"\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "words"),
+    [
+        ("L’homme, M. Roy, a 21 ans [toux] !", "fr", "l'homme monsieur roy a vingt et un ans"),
+        (
+            "le 1er et la 1re : 2 500,5 %",
+            "fr",
+            "le premier et la première deux mille cinq cents virgule cinq pour cent",
+        ),
+        ("In 1984 it's the 3rd.", "en", "in nineteen eighty-four it's the third"),
+    ],
+)
+def test_spoken_words(text, language, words):
+    assert spoken_words(text, language) == words.split()
+
+
+def test_proper_nouns_and_non_speech():
+    assert capitalised_inside("Il vit à Paris. Merci d'Artagnan : Oui") == {"Paris", "Artagnan"}
+    assert [is_non_speech(text) for text in ("[beep]", "(rires)", "oui [beep]")] == [True, True, False]
+
+
+def test_lexicon_formats_and_liaison():
+    assert parse_lexicon(";;; c\nTHE  DH AH0\nTHE(2) DH IY1 # c\nx 0.5 EH1 K S\n", "") == {
+        "the": [("dh", "ax"), ("dh", "iy")],
+        "x": [("eh", "k", "s")],
+    }
+    lexicon = parse_lexicon("les l e z‿\nl' l\nami a m i\nmots m o\n", "")
+    assert split_unknown(["l'ami", "les-mots"], lexicon) == ["l'", "ami", "les", "mots"]
+    (linked,), _, (unlinked,), _ = realisations(["les", "ami", "les", "mots"], lexicon, load_settings().phones)
+    assert linked == [*unlinked, [[], ["z"]]]
+
+
+def test_french_g2p_offers_mute_e_and_liaison():
+    pytest.importorskip("phonemizer")
+    from phonetk.text.g2p import guess_pronunciations
+
+    found = guess_pronunciations(["petites", "et", "nuit"], "fr-fr")
+    assert found == {
+        "petites": [("p", "ə", "t", "i", "t", "(ə)", "z‿")],
+        "et": [("e",)],
+        "nuit": [("n", "ɥ", "i", "t‿")],
+    }
+
+
+MATRIX = np.arange(40, dtype=np.float32).reshape(10, 4)
+FUZZED = {
+    "textgrid": (SHORT_GRID.encode(), read_textgrid),
+    "ctm": (b"u 1 0.0 0.5 a 0.9\nu 1 0.5 1 b\n", read_ctm),
+    "events": (b"u 0.5 1e-3\nv 1 2\n", read_events),
+    "lab": (b"#\n0.25 125 sil\n0.5 125 a\n", read_lab),
+    "phn": (b"0 100 a\n100 200 b\n", lambda path: read_phn(path, 16000)),
+    "segments": (b"u r 0 1.5\nv r 2 -1\n", read_segments),
+    "lexicon": (b"A(2) AH0\nb 1.0 b i\n", load_lexicon),
+    "yaml": (
+        b"hmm:\n  search: {beam: 3}\nphones:\n  classes: {stop: [p]}\n  training_map: {a: null}\n",
+        settings_from,
+    ),
+    "ark": (
+        b"a "
+        + encode_matrix(MATRIX)
+        + b"b "
+        + encode_matrix(MATRIX, compress=True)
+        + b"c "
+        + encode_matrix(MATRIX, True),
+        lambda path: list(read_matrices(f"ark:{path}")),
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", FUZZED)
+def test_damaged_files_are_read_or_refused_in_one_line(tmp_path, kind):
+    original, read = FUZZED[kind]
+    rng, refused = random.Random(0), 0
+    for number in range(600):
+        data = bytearray(original)
+        for _ in range(rng.randint(1, 4)):
+            place = rng.randrange(len(data) + 1)
+            data[place : place + rng.randint(0, 6)] = rng.choice(
+                [b"", b"\n", b"-", b"nan", b"9e999", b'"', b"[", b"{", b"? ", b"*", b"!!", rng.randbytes(2)]
+            )
+        (path := tmp_path / str(number)).write_bytes(data)
+        try:
+            read(path)
+        except PhonetkError as error:
+            assert str(path) in str(error)
+            refused += 1
+    assert refused
