@@ -1,0 +1,129 @@
+"""Kaldi and phonetk on the same audio and model size, in CPU time on one thread. Needs Kaldi on PATH."""
+
+import argparse
+import os
+from functools import partial
+from pathlib import Path
+
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+
+import numpy as np
+import scipy.fft
+from scipy.signal.windows import dpss
+
+from benchmarks.kaldi import MFCC, Kaldi
+from benchmarks.measuring import ROOT, least_cpu, print_machine, print_table, python_cpu, run
+from phonetk.features.mfcc import mfcc
+from phonetk.features.multitaper import multitaper
+from phonetk.hmm.gmm_hmm import GmmHmm
+from phonetk.io.config import load_settings, write_yaml
+from phonetk.io.ctm import Labels, read_ctm
+from phonetk.io.records import load_record
+from phonetk.scoring.error_rate import error_rate
+from phonetk.scoring.outputs import Outputs, joined
+from phonetk.scoring.timing import share_within
+from phonetk.steps.inference import run_model
+from phonetk.steps.lang import Lang
+
+Row = list[object]
+BACKENDS = ("native", "pomegranate")
+
+
+def plain_multitaper(samples: np.ndarray, tapers: np.ndarray) -> np.ndarray:
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(samples, 40, "reflect"), 80)[::16]
+    power = (np.abs(scipy.fft.rfft(windows[:, None] * tapers)) ** 2).mean(axis=1) + 1e-12
+    return np.column_stack(
+        [np.log(power.sum(1)), np.log(power[:, 15:].sum(1)), np.log(power).mean(1) - np.log(power.mean(1))]
+    )
+
+
+def _row(
+    step: str, interface: str, theirs: float, ours: float, hours: float, start_up: object = "", quality: str = ""
+) -> Row:
+    return [step, interface, theirs / hours, ours / hours, theirs / max(ours, 1e-3), start_up, quality]
+
+
+def _features(lang: Lang, folder: Path, recipe: str) -> list[Row]:
+    utterances = lang.data("train")
+    hours, audio = sum(u.duration for u in utterances) / 3600, [u.samples() for u in utterances]
+
+    def timed(command: str) -> tuple[float, float]:
+        start_up = least_cpu(f"{command} scp:one/wav.scp ark:/dev/null", folder)
+        return least_cpu(f"{command} scp:{lang.root}/data/train/wav.scp ark:/dev/null", folder) - start_up, start_up
+
+    settings, tapers = load_settings().features.mfcc, dpss(80, 2, 3, norm=2).astype(np.float32)
+    kaldi, plain = timed(MFCC)[0], python_cpu(lambda: [plain_multitaper(samples, tapers) for samples in audio], 1)
+    cepstra, stream = timed("phonetk compute-mfcc"), timed("phonetk compute-multitaper")
+    everything = hours + sum(u.duration for u in lang.data("test")) / 3600
+    stage = run(f"{recipe} --stage 1 --stop-stage 1").cpu * hours / everything
+    return [
+        _row("MFCC", "Python", kaldi, python_cpu(lambda: [mfcc(samples, settings) for samples in audio]), hours),
+        _row("MFCC", "command", kaldi, cepstra[0], hours, cepstra[1]),
+        _row("Multitaper, against scipy", "Python", plain, python_cpu(lambda: list(map(multitaper, audio))), hours),
+        _row("Multitaper, against scipy", "command", plain, stream[0], hours, stream[1]),
+        _row("Both", "recipe", kaldi + plain, stage, hours, "included"),
+    ]
+
+
+def compare(recipe_name: str, corpus: Path, folder: Path, gaussians: int) -> None:
+    work, config = folder / "work", folder / "config.yaml"
+    recipe = f"{ROOT}/egs/{recipe_name}/run.sh --work {work} --nj 1"
+    run(f"{recipe} --corpus {corpus} --stop-stage 1; phonetk subset-data-dir {work}/data/test {folder}/one --first 1")
+    lang = Lang.of(work)
+    train_hours = sum(u.duration for u in lang.data("train") if lang.is_scored(u)) / 3600
+    test_hours = sum(u.duration for u in lang.data("test")) / 3600
+    reference = read_ctm(lang.reference("test"))
+
+    def per(heard: Labels) -> str:
+        return f"{error_rate(joined(Outputs(lang.phones, '~', reference, hypotheses={'': heard}).error_rows(''))):.2f}"
+
+    def near(aligned: Labels) -> str:
+        outputs = Outputs(lang.phones, "~", {key: reference[key] for key in aligned}, alignments={"": aligned})
+        return f"{share_within(joined(outputs.boundary_rows('')), 0.02):.1f}"
+
+    rows = _features(lang, folder, recipe)
+    kaldi = Kaldi(lang, folder / "kaldi")
+    kaldi_training = kaldi.train(gaussians)
+    # The cap leaves room for states too rare to fill it, so that we end with at least Kaldi's total.
+    cap = int(np.ceil(1.04 * kaldi.gaussians / (3 * len(lang.labels))))
+    search = {"acoustic_scales": [0.1429], "phone_bonuses": [0]}
+    mixtures = {"max_gaussians": cap, "frames_per_gaussian": 6}
+    write_yaml(config, {"hmm": {"start": "flat", "mixtures": mixtures, "search": search}})
+    for backend in BACKENDS:
+        if backend == BACKENDS[0]:  # compiles and caches
+            run(f"{ROOT}/egs/toy/run.sh --work {folder}/warm --backend native --stop-stage 2")
+        training = run(f"{recipe} --config {config} --backend {backend} --stage 2 --stop-stage 2").cpu
+        model = load_record(work / "exp/mono/model.safetensors", GmmHmm)
+        if backend == BACKENDS[0]:
+            (decoding, heard), (aligning, aligned) = kaldi.decode(model.search.bigram), kaldi.align()
+        for step, command, wanted, theirs in (
+            ("Decoding", "decode", "hypothesis", decoding),
+            ("Alignment", "force-align", "phones", aligning),
+        ):
+            script = f"phonetk {command} {work}/exp/mono {{}} out --backend {backend} --nj 1"
+            start_up = least_cpu(script.format("one"), folder, 2)
+            seconds = least_cpu(script.format(work / "data/test"), folder, 2) - start_up
+            if command == "decode":
+                quality = f"PER {per(heard)} / {per(read_ctm(folder / 'out/hyp.ctm'))}"
+                sizes = f"{quality}; {kaldi.gaussians} / {len(model.mixtures.weights)} Gaussians"
+                rows.append(
+                    _row(f"Training, {backend}", "recipe", kaldi_training, training, train_hours, "included", sizes)
+                )
+            else:
+                quality = f"within 20 ms {near(aligned)} / {near(read_ctm(folder / 'out/ali.ctm'))}"
+            call = partial(run_model, work / "exp/mono", work / "data/test", folder / "out", [wanted], backend, 1)
+            rows.append(_row(f"{step}, {backend}", "Python", theirs, python_cpu(call), test_hours, "", quality))
+            rows.append(_row(f"{step}, {backend}", "command", theirs, seconds, test_hours, start_up, quality))
+    print_machine()
+    print(f"{60 * train_hours:.0f} minutes of training speech, {60 * test_hours:.0f} of test speech.\n")
+    print_table(["Step", "Interface", "Kaldi, s/h", "Ours, s/h", "Ratio", "Start-up, s", "Kaldi / ours"], rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="with phone labels")
+    parser.add_argument("scratch", type=Path, help="a new folder")
+    parser.add_argument("--recipe", default="custom")
+    parser.add_argument("--gaussians", type=int, default=9800)
+    arguments = parser.parse_args()
+    compare(arguments.recipe, arguments.corpus.resolve(), arguments.scratch.resolve(), arguments.gaussians)
