@@ -1,9 +1,9 @@
 recogniser:
   folds: 4               # one network is trained without each part; together they are the recogniser
   augmentation:
-    copies: 16           # perturbed copies of each utterance, the original included
+    copies: 24           # perturbed copies of each utterance, the original included
     max_minutes: 600     # of all copies together; larger corpora get fewer copies, then a sample
-  net: {width: 128, dropout: 0.15, learning_rate: 0.01, epochs: 4, max_steps: 5000}
+  net: {width: 128, dropout: 0.2, learning_rate: 0.01, epochs: 3, max_steps: 3500}
   dilations: [1, 2]
   search:
     acoustic_scales: [0.3, 0.45, 0.65, 1.0]

@@ -126,15 +126,17 @@ def test_logistic_regression_recovers_its_weights():
     np.testing.assert_allclose([*layer.weights[:, 0], *layer.bias], [2, -1, 0.5], atol=0.1)
 
 
-def test_an_exported_network_computes_what_torch_did_across_blocks():
+@pytest.mark.parametrize("bands", [0, 20])
+def test_an_exported_network_computes_what_torch_did_across_blocks(bands):
     import torch
 
     from phonetk.nets.training import _Trainable
 
     torch.manual_seed(0)
-    net = _Trainable(3, [[-1, 0, 1], [-2, 0, 2]], 2, type(SETTINGS.recogniser.net)(8, 0, 0.01, 1, 1))
-    net(torch.randn(4, 20, 3) * 3 + 1)
-    x = np.random.default_rng(0).normal(size=(2500, 3)).astype(np.float32)
-    mean, deviation = np.float32([1, 2, 3]), np.float32([2, 1, 4])
-    expected = net.eval()(torch.from_numpy((np.pad(x, ((3, 3), (0, 0)), "edge") - mean) / deviation)[None])
+    net = _Trainable(23, [[-1, 0, 1], [-2, 0, 2]], 2, type(SETTINGS.recogniser.net)(8, 0, 0.01, 1, 1), bands)
+    net(torch.randn(4, 20, 23) * 3 + 1)
+    x = np.random.default_rng(0).normal(size=(2500, 23)).astype(np.float32)
+    mean, deviation = x[0], 1 + x[1] ** 2
+    reach = 3 + 2 * bool(bands)
+    expected = net.eval()(torch.from_numpy((np.pad(x, ((reach, reach), (0, 0)), "edge") - mean) / deviation)[None])
     np.testing.assert_allclose(net.export(mean, deviation)(x), expected[0].detach(), atol=1e-4)

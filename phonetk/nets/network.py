@@ -4,7 +4,39 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_BLOCK_ROWS = 1024
+_BLOCK_ROWS = 512
+PATCH_FRAMES, PATCH_BANDS, PATCH_STRIDE, POOLED_PATCHES = 5, 8, 2, 3
+
+
+def patch_starts(bands: int) -> np.ndarray:
+    """Shape (POOLED_PATCHES, pools): the first band of each patch."""
+    pools = ((bands - PATCH_BANDS) // PATCH_STRIDE + 2) // POOLED_PATCHES
+    starts = PATCH_STRIDE * np.arange(pools * POOLED_PATCHES) - 1
+    return np.clip(starts, 0, bands - PATCH_BANDS).reshape(pools, POOLED_PATCHES).T
+
+
+@dataclass(frozen=True)
+class Convolution:
+    """Filters over patches of the first `bands` columns, pooled along frequency so that a formant may move a little.
+
+    All columns are standardised first, and those past the bands pass through.
+    """
+
+    bands: int
+    mean: np.ndarray
+    deviation: np.ndarray
+    filters: np.ndarray
+    gain: np.ndarray
+    bias: np.ndarray
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        x = (x - self.mean) / self.deviation
+        rows, starts = len(x) - PATCH_FRAMES + 1, patch_starts(self.bands)
+        strips = x[:, starts[..., None] + np.arange(PATCH_BANDS)]
+        patches = np.concatenate([strips[tap : tap + rows] for tap in range(PATCH_FRAMES)], axis=3)
+        responses = (patches.reshape(-1, len(self.filters)) @ self.filters).reshape(rows, *starts.shape, -1)
+        pooled = np.maximum(responses.max(axis=1) * self.gain + self.bias, 0).reshape(rows, -1)
+        return np.hstack([pooled, x[PATCH_FRAMES // 2 :][:rows, self.bands :]])
 
 
 @dataclass(frozen=True)
@@ -21,12 +53,14 @@ class Network:
     """Hidden layers are rectified, and all but the first add their input. The last layer is linear."""
 
     layers: list[Layer]
+    front: Convolution | None = None
 
     @property
     def reach(self) -> int:
-        return sum(max(layer.offsets) for layer in self.layers)
+        return sum(max(layer.offsets) for layer in self.layers) + (PATCH_FRAMES // 2 if self.front else 0)
 
     def _run(self, x: np.ndarray) -> np.ndarray:
+        x = self.front(x) if self.front else x
         for number, layer in enumerate(self.layers):
             reach = max(layer.offsets)
             rows = len(x) - 2 * reach

@@ -3,14 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.fft
 
 from phonetk.features.mfcc import log_mel
 from phonetk.nets.network import sigmoid
 
 BANDS = 40
-CEPSTRA = 16
-_TO_CEPSTRA = scipy.fft.dct(np.eye(BANDS, dtype=np.float32), norm="ortho")[:, :CEPSTRA]
 # In natural-log units of energy, relative to the level of loud speech.
 _SPEECH_RANGE = 6.0
 _FLOOR = 15.0
@@ -43,10 +40,9 @@ class Filterbank:
         return np.append(self.speech.astype(np.float64) @ self.energies, self.speech.sum(dtype=np.float64))
 
     def inputs(self, voice: np.ndarray, prior_shape: np.ndarray, embedding: np.ndarray) -> np.ndarray:
-        """The networks' float16 input: normalised cepstra, then the front end's columns past its own.
+        """The networks' float16 input: normalised bands, then the front end's columns past its cepstra.
 
         The prior stands in for what a clip of a word or two cannot tell about its speaker.
         """
         shape = (voice[:-1] + _PRIOR_FRAMES * prior_shape) / (voice[-1] + _PRIOR_FRAMES)
-        cepstra = (self.energies - shape.astype(np.float32)) @ _TO_CEPSTRA
-        return np.concatenate([cepstra, embedding], axis=1, dtype=np.float16)
+        return np.concatenate([self.energies - shape.astype(np.float32), embedding], axis=1, dtype=np.float16)

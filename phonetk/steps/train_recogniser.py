@@ -99,8 +99,8 @@ def for_wide_features(settings: RecogniserSettings) -> RecogniserSettings:
     """A pretrained front end's many columns fill memory fast, gain little from copies and are learnt quickly."""
     change = msgspec.structs.replace
     budget = settings.augmentation
-    augmentation = change(budget, copies=-(-budget.copies // 4), max_minutes=budget.max_minutes / 12)
-    return change(settings, augmentation=augmentation, net=change(settings.net, epochs=2 * settings.net.epochs))
+    augmentation = change(budget, copies=-(-budget.copies // 6), max_minutes=budget.max_minutes / 12)
+    return change(settings, augmentation=augmentation, net=change(settings.net, epochs=2.5 * settings.net.epochs))
 
 
 def training_folds(lang: Lang, utterances: list[Utterance], count: int) -> dict[str, int]:
