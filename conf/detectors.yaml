@@ -8,8 +8,8 @@ detectors:
   augmentation:
     copies: 10
     max_minutes: 90
-  classifier: {width: 128, dropout: 0.3, learning_rate: 0.005, epochs: 6, max_steps: 2000}
-  locator: {width: 96, dropout: 0.1, learning_rate: 0.005, epochs: 2.5, max_steps: 4000}
+  classifier: {width: 192, dropout: 0.5, learning_rate: 0.005, epochs: 2, max_steps: 2000}
+  locator: {width: 96, dropout: 0.25, learning_rate: 0.005, epochs: 1.5, max_steps: 4000}
 
 confidence:
   elite_precision: 0.9   # tokens are elite above the confidence that gave this precision in training

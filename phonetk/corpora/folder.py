@@ -56,12 +56,11 @@ def read_tree(root: Path, settings: CorpusSettings, suffixes: tuple[str, ...]) -
         raise PhonetkError(f"{root}: no audio files here")
     labels = one_per_name(files, suffixes)
     pairs = pair_by_name(audio, labels, suffixes)
-    names = {stem(file).casefold() for file in audio}
     labelled_folders = {(label.parent, label.suffix) for label in pairs.values()}
     used = set(pairs.values())
     for label in labels:
         among_labels = label.suffix.lower() in TIMED_SUFFIXES and (label.parent, label.suffix) in labelled_folders
-        if among_labels and (label not in used or stem(label).casefold() not in names):
+        if among_labels and label not in used:
             raise PhonetkError(f"{label}: its audio is missing")
     return [
         Recording(_speaker(file, root, settings.speaker_pattern), stem(file), str(file), pairs.get(file))

@@ -46,10 +46,11 @@ def pair_by_name(audio: Sequence[Path], labels: Sequence[Path], suffixes: Sequen
     by_name: dict[str, list[Path]] = {}
     for file in audio:
         by_name.setdefault(stem(file).casefold(), []).append(file)
+    audio_folders = {file.parent for file in audio}
     offers: dict[Path, list[Path]] = {}
     for label in labels:
         own = beside.get((label.parent, stem(label))) or beside.get((label.parent, stem(label).casefold()))
-        namesakes = [own] if own else by_name.get(stem(label).casefold(), [])
+        namesakes = [own] if own else [] if label.parent in audio_folders else by_name.get(stem(label).casefold(), [])
         distances = [_distance(file, label) for file in namesakes]
         nearest = [file for file, distance in zip(namesakes, distances, strict=True) if distance == min(distances)]
         if len({speaker_folder(file) for file in nearest}) > 1:

@@ -90,5 +90,6 @@ class BurstDetector:
             scores[block] = self.probabilities(proposals.features(proposals.places[block]))
         likely = scores >= LOWEST_SCORE
         places = locator.locate(proposals.contours, proposals.places[likely], BURST, _PEAK_SPREAD_MS)
+        places = np.maximum(places - locator.burst_lead, 0)
         found = np.column_stack([places / FINE_RATE, scores[likely]])[np.argsort(places, kind="stable")]
         return found[keep_apart(np.round(found[:, 0] * FINE_RATE).astype(np.int64), found[:, 1], _BURST_SPACING_MS)]

@@ -47,7 +47,10 @@ def landmarks(
 
 @dataclass(frozen=True)
 class Locator:
+    """`burst_lead` is how many ms, on average, the corpus's burst labels come before the acoustic onset."""
+
     network: Network
+    burst_lead: float
 
     def locate(
         self, contours: Contours, rough: np.ndarray, heads: np.ndarray | tuple[int, int], spread: float,

@@ -9,6 +9,7 @@ from phonetk.features.multitaper import ENERGY, HIGH_ENERGY
 from phonetk.segments import FINE_RATE, Segment
 
 _BEFORE_MS, _AFTER_MS = 12, 4
+_ONSET_SEARCH_MS = np.arange(-4, 13)
 _MIN_RISE = 1.2  # natural-log units of energy, about 5 dB
 
 
@@ -21,13 +22,30 @@ def transition_times(phones: Sequence[Segment], left: Collection[str], right: Co
     return np.array([after.start for before, after in pairs if before.label in left and after.label in right])
 
 
+def _energy_sums(stream: np.ndarray) -> np.ndarray:
+    energy = 0.7 * stream[:, HIGH_ENERGY] + 0.3 * stream[:, ENERGY]
+    return np.concatenate([[0], np.cumsum(energy, dtype=np.float64)])
+
+
+def acoustic_onsets(bursts: np.ndarray, stream: np.ndarray) -> np.ndarray:
+    """Each labelled burst moved to the sharp rise nearby, if there is one.
+
+    Some transcribers mark a burst up to 10 ms early. A model that learnt their times would learn
+    to tell their speakers apart, and misplace the bursts of new ones.
+    """
+    sums = _energy_sums(stream)
+    places = np.clip(np.round(bursts[:, None] * FINE_RATE).astype(int) + _ONSET_SEARCH_MS, 6, len(stream) - 3)
+    rises = (sums[places + 3] - sums[places]) / 3 - (sums[places] - sums[places - 6]) / 6
+    onsets = places[np.arange(len(bursts)), rises.argmax(axis=1)] / FINE_RATE
+    return np.where(rises.max(axis=1) >= _MIN_RISE, onsets, bursts)
+
+
 def bursts_inside(phones: Sequence[Segment], stops: Collection[str], stream: np.ndarray) -> np.ndarray:
     """Model-labelled bursts for stops whose labels start at the closure: the sharpest rise out of quiet.
 
     A stop with no such rise is taken to be unreleased.
     """
-    energy = 0.7 * stream[:, HIGH_ENERGY] + 0.3 * stream[:, ENERGY]
-    sums = np.concatenate([[0], np.cumsum(energy, dtype=np.float64)])
+    sums = _energy_sums(stream)
     times = []
     for phone in phones:
         if phone.label not in stops:

@@ -5,7 +5,7 @@ import torch
 
 from phonetk.events.bursts import POSTERIOR_FEATURES
 from phonetk.events.contours import Contours
-from phonetk.events.locator import BURST, EDGES, Locator, head_count
+from phonetk.events.locator import BURST, EDGES, head_count
 from phonetk.nets.network import Network
 from phonetk.nets.training import Batch, train_network
 from phonetk.settings import NetSettings
@@ -36,7 +36,7 @@ def train_classifier(features: np.ndarray, outcomes: np.ndarray, settings: NetSe
     return train_network(draw, loss, [[0], [0]], 1, len(kinds[0]) / _PEAKS, settings, seed)
 
 
-def train_locator(contours: Contours, landmarks: np.ndarray, phones: int, settings: NetSettings) -> Locator:
+def train_locator(contours: Contours, landmarks: np.ndarray, phones: int, settings: NetSettings) -> Network:
     """Each landmark must outscore a few moments drawn evenly around it."""
 
     def draw(rng: np.random.Generator) -> Batch:
@@ -50,4 +50,4 @@ def train_locator(contours: Contours, landmarks: np.ndarray, phones: int, settin
         scores = outputs.gather(2, heads[:, None].expand(-1, 1 + _RIVALS, -1)).sum(dim=2)
         return -scores.log_softmax(dim=1)[:, 0].mean()
 
-    return Locator(train_network(draw, loss, [[0], [0]], head_count(phones), len(landmarks) / _LANDMARKS, settings, 0))
+    return train_network(draw, loss, [[0], [0]], head_count(phones), len(landmarks) / _LANDMARKS, settings, 0)

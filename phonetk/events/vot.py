@@ -9,7 +9,7 @@ from phonetk.segments import FINE_RATE, FRAME_ORIGIN, FRAME_SHIFT, SAMPLE_RATE
 
 SONORANTS = ("nasal", "approximant", "vowel")
 _LONGEST_FRAMES = 20
-_ONSET_SPREAD_MS = 14
+_ONSET_SPREAD_MS = 10
 _SHORTEST_LEAD_MS, _LONGEST_LEAD_MS = 25, 200
 _VOICE_BAR_RANGE = 3.5  # natural-log units under the following sound's low band: 15 dB
 _PERIODIC = 0.7

@@ -39,6 +39,7 @@ MAX_RECORDING_HOURS = 6
 _BLOCK_FRAMES = 2**20
 # Programs that write a WAV to a pipe cannot know its size, and put a huge one.
 _UNKNOWN_WAV_SIZE = 0x7FFF0000
+_CODEC_PADDING_SECONDS = 0.25
 _ARK_ENTRY = re.compile(r"(.+):(\d{1,15})")
 
 
@@ -118,7 +119,11 @@ def _ffmpeg_stream(file: IO[bytes], head: bytes, name: str) -> Iterator[AudioStr
     try:
         with av.open(file, "r", format=raw_format, options=options) as container:
             track = container.streams.audio[0]
-            yield AudioStream(track.rate, None, "PCM_16", _checked(blocks(), _declared_sphere_frames(head), name))
+            declared = _declared_sphere_frames(head)
+            # An MP3 knows its length only from an encoder's header, which also delays its start.
+            if track.duration and (container.format.name.startswith("mov") or track.start_time):
+                declared = int((track.duration * track.time_base - _CODEC_PADDING_SECONDS) * track.rate)
+            yield AudioStream(track.rate, None, "PCM_16", _checked(blocks(), declared, name))
     except (av.FFmpegError, IndexError):
         raise PhonetkError(f"{name}: not audio in a known format, or truncated") from None
 

@@ -91,7 +91,9 @@ def package_model(stage: Stage) -> None:
         calibration.elite_threshold,
     )
     save_record(out / MODEL, replace(package, calibration=calibration))
-    given = settings.corpus.lexicon or str(Path(stage.work.options.corpus or root) / LEXICON)
+    prepared = stage.work.stamp(0)
+    assert prepared and prepared.corpus
+    given = settings.corpus.lexicon or str(root / prepared.corpus / LEXICON)
     lexicon = load_lexicon(lang.folder / LEXICON) if (lang.folder / LEXICON).exists() else {}
     if given != CMUDICT and Path(given).is_file():
         lexicon = lexicon | load_lexicon(given)

@@ -12,6 +12,7 @@ from phonetk.events.bursts import BurstDetector, Proposals, broad_posteriors
 from phonetk.events.contours import Contours
 from phonetk.events.filters import Filter
 from phonetk.events.locator import Locator, landmarks
+from phonetk.events.targets import acoustic_onsets
 from phonetk.events.vot import SONORANTS
 from phonetk.features.front_end import load_front_end
 from phonetk.features.multitaper import multitaper
@@ -21,10 +22,10 @@ from phonetk.model.package import MODEL
 from phonetk.nets.logistic import fit_logistic
 from phonetk.nets.network import Network, sigmoid
 from phonetk.recogniser.hybrid import PRODUCT_BACKEND, Recogniser
-from phonetk.segments import Segment
+from phonetk.segments import FINE_RATE, Segment
 from phonetk.settings import Settings
 from phonetk.steps.examples import has_examples, load_examples, save_examples
-from phonetk.steps.jobs import make_shards
+from phonetk.steps.jobs import Shard, make_shards
 from phonetk.steps.lang import Lang
 from phonetk.steps.perturbation import perturbed, plan_copies
 from phonetk.steps.stage import Stage, checkpoint
@@ -76,7 +77,8 @@ class _Job:
                     peaks.append((fold, [features, found.outcomes(bursts), np.full(len(features), copy.number)]))
                 spoken = phones.for_training(copy.utterance.phones())
                 tokens = [Segment(token.start / copy.speed, token.end / copy.speed, token.label) for token in spoken]
-                marks = landmarks(tokens, labels, bursts, phones.members("stop"), phones.members(*SONORANTS))
+                onsets = acoustic_onsets(copy.utterance.burst_times(), copy.utterance.stream()) / copy.speed
+                marks = landmarks(tokens, labels, onsets, phones.members("stop"), phones.members(*SONORANTS))
                 sizes = np.array([[len(stream), len(marks)]])
                 yield 0, [contours.values.astype(np.float16), contours.level, marks, sizes]
 
@@ -84,7 +86,7 @@ class _Job:
         save_examples(self.scratch / "peaks", shard.number, peaks)
         save_examples(self.scratch / "landmarks", shard.number, marked)
 
-    def _train_locator(self) -> Locator:
+    def _train_locator(self) -> Network:
         from phonetk.events.training import train_locator
 
         values, level, marks, sizes = load_examples(self.scratch / "landmarks", [0])
@@ -102,8 +104,14 @@ class _Job:
 
     def train(self, fold: int | None) -> Network:
         """A fold's classifier, or for None the locator's network."""
-        compute = (lambda: self._train_locator().network) if fold is None else partial(self._train_classifier, fold)
+        compute = self._train_locator if fold is None else partial(self._train_classifier, fold)
         return checkpoint(self.scratch / f"network{fold}", Network, compute)
+
+
+def _burst_lead(shard: Shard) -> np.ndarray:
+    """Milliseconds in all, and the number of bursts."""
+    leads = np.concatenate([acoustic_onsets(u.burst_times(), u.stream()) - u.burst_times() for u in shard.utterances])
+    return np.array([FINE_RATE * leads.sum(), len(leads)])
 
 
 def _calibrated(proposer: Filter, networks: list[Network], folder: Path) -> BurstDetector:
@@ -141,6 +149,7 @@ def train_detectors(stage: Stage) -> None:
     locator, *networks = stage.jobs.map(
         job.train, [None, *range(settings.recogniser.folds if proposer else 0)], "networks"
     )
-    save_record(stage.out / LOCATOR, Locator(locator))
+    lead, bursts = stage.jobs.sum(_burst_lead, shards, "burst labels")
+    save_record(stage.out / LOCATOR, Locator(locator, float(lead / max(bursts, 1))))
     if proposer:
         save_record(stage.out / DETECTOR, _calibrated(proposer, networks, stage.scratch / "peaks"))

@@ -22,6 +22,7 @@ from phonetk.hmm.backends.reshaping import (
     is_windowed_chain,
     ring_size,
 )
+from phonetk.hmm.graphs import Graph
 
 MAX_DENSE_NODES = 2000
 _BATCH_CELLS = 200_000  # of (tasks, nodes, nodes): larger batches fall out of the cache
@@ -31,13 +32,17 @@ _SLIDE_NODES = 128
 _SLIDE_FRAMES = 192
 
 
+def _whole(graph: Graph) -> Dense:
+    if len(graph) > MAX_DENSE_NODES:
+        raise PhonetkError(
+            f"a graph of {len(graph)} states is past pomegranate's limit of {MAX_DENSE_NODES}: use --backend native"
+        )
+    return dense_graph(graph, np.arange(len(graph)))
+
+
 def _hmm(graph: Dense, dtype: torch.dtype) -> Any:
     """With one more state, entered by the final weights, which absorbs a batch's padding."""
     size = len(graph.initial)
-    if size > MAX_DENSE_NODES:
-        raise PhonetkError(
-            f"a graph of {size} states is past pomegranate's limit of {MAX_DENSE_NODES}: use --backend native"
-        )
     edges = np.full((size + 1, size + 1), -np.inf)
     edges[:size, :size], edges[:size, size], edges[size, size] = graph.edges, graph.final, 0
     starts, ends = np.append(graph.initial, -np.inf), np.append(np.full(size, -np.inf), 0)
@@ -128,8 +133,8 @@ class PomegranateBackend:
         rings: dict[int, list[int]] = {}
         shared: dict[int, list[int]] = {}
         for index, task in enumerate(tasks):
-            if is_windowed_chain(task.graph):
-                rings.setdefault(ring_size(task.graph), []).append(index)
+            if is_windowed_chain(task.graph) and (size := ring_size(task.graph)) <= MAX_DENSE_NODES:
+                rings.setdefault(size, []).append(index)
             elif beam is not None and task.graph.is_left_to_right and len(task.graph) > _SLIDE_ABOVE_NODES:
                 paths[index] = _sliding_viterbi(task)
             else:
@@ -142,7 +147,7 @@ class PomegranateBackend:
                     paths[index] = path and ring.unfold(path)
         for indices in shared.values():
             graph = tasks[indices[0]].graph
-            dense = dense_graph(graph, np.arange(min(len(graph), MAX_DENSE_NODES + 1)))
+            dense = _whole(graph)
             for batch in _batches(indices, tasks, len(graph)):
                 for index, path in zip(batch, _viterbi(dense, [_all_scores(tasks[i]) for i in batch]), strict=True):
                     paths[index] = path
@@ -152,7 +157,7 @@ class PomegranateBackend:
         for _, group in groupby(tasks, key=lambda task: id(task.graph)):
             alike = list(group)
             graph = alike[0].graph
-            hmm = _hmm(dense_graph(graph, np.arange(min(len(graph), MAX_DENSE_NODES + 1))), torch.float64)
+            hmm = _hmm(_whole(graph), torch.float64)
             for first in range(0, len(alike), 8):
                 yield from _posteriors(hmm, alike[first : first + 8])
 
