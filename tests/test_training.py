@@ -140,3 +140,13 @@ def test_an_exported_network_computes_what_torch_did_across_blocks(bands):
     reach = 3 + 2 * bool(bands)
     expected = net.eval()(torch.from_numpy((np.pad(x, ((reach, reach), (0, 0)), "edge") - mean) / deviation)[None])
     np.testing.assert_allclose(net.export(mean, deviation)(x), expected[0].detach(), atol=1e-4)
+
+
+def test_a_demoted_twin_without_data_follows_its_elite_model(toy):
+    mono = load_record(toy / "exp/mono/model.safetensors", GmmHmm)
+    model = mono.with_units([0, 0], [False, True])
+    x = np.random.default_rng(0).normal(size=(90, 39)).astype(np.float32)
+    stats = Statistics.collect(model.mixtures, x, np.arange(90, dtype=np.int32) // 30)
+    mixtures = model.updated(stats, SETTINGS.hmm.mixtures, SETTINGS.elitist.retraining, 2).mixtures
+    np.testing.assert_array_equal(mixtures.of_state(3)[1], mixtures.of_state(0)[1])
+    assert np.abs(mixtures.of_state(3)[1]).max() < 3 < np.abs(mono.mixtures.of_state(0)[1]).max()

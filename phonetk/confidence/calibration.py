@@ -13,6 +13,7 @@ from phonetk.phones import PhoneSet
 from phonetk.scoring.tokens import precision_curve
 
 _BURST_REACH = 0.02
+_PHONE_FEATURE = 0.3  # small, so that the ridge holds each phone's own bias near zero
 _CURVE_POINTS = 200
 _MIN_CURVE_TOKENS = 20
 
@@ -57,7 +58,7 @@ def token_evidence(
     low, high = np.searchsorted(peaks[:, 0], [times[:-1] - _BURST_REACH, times[1:]])
     burst = np.array([peaks[first:last, 1].max(initial=0) for first, last in zip(low, high, strict=True)])
     columns += [stops[sequence], stops[sequence] * burst, ~stops[sequence] * burst]
-    return np.column_stack([*columns, np.eye(len(stops), dtype=np.float32)[sequence]]).astype(np.float32)
+    return np.column_stack([*columns, _PHONE_FEATURE * np.eye(len(stops))[sequence]]).astype(np.float32)
 
 
 @dataclass(frozen=True)

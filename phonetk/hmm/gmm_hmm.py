@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from phonetk.features.transforms import Projection
-from phonetk.hmm.estimation import Statistics, flat_mixtures, stay_probabilities, update_mixtures
+from phonetk.hmm.estimation import MIN_STATE_FRAMES, Statistics, flat_mixtures, stay_probabilities, update_mixtures
 from phonetk.hmm.graphs import STATES_PER_PHONE, free_bigram
 from phonetk.hmm.mixtures import Mixtures, MixtureScorer
 from phonetk.hmm.search import Search
@@ -17,7 +17,7 @@ _TRAINING_SCALE = 0.1
 
 @dataclass(frozen=True)
 class GmmHmm:
-    """`demoted` says, for each unit, whether it models the tokens that the elitist loop has demoted."""
+    """`demoted` flags the units for demoted tokens: there are none, or a twin of each elite unit follows them all."""
 
     phones: PhoneSet
     projection: Projection
@@ -42,6 +42,11 @@ class GmmHmm:
             growth = (number - schedule.grow_from + 1) / (schedule.grow_until - schedule.grow_from + 1)
         mixtures = update_mixtures(self.mixtures, stats, settings, growth, np.random.default_rng(number))
         frames = np.add.reduceat(stats.moments[:, -1], self.mixtures.offsets[:-1])
+        if any(self.demoted):
+            # A thin demoted state follows its elite twin; left as it was, it would steal that twin's tokens.
+            sources = np.arange(len(frames))
+            sources[np.repeat(self.demoted, STATES_PER_PHONE) & (frames < MIN_STATE_FRAMES)] -= len(frames) // 2
+            mixtures = Mixtures.from_states([mixtures.of_state(state) for state in sources])
         return replace(
             self,
             mixtures=mixtures,
