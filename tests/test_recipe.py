@@ -125,6 +125,8 @@ def test_a_new_split_retires_what_it_outdates_and_is_remembered(toy_copy):
         "bob",
     }
     assert "unknown test speaker 'zed'" in refusal(RUN, "--work", toy_copy, "--test-speakers", "zed")
+    run(RUN, "--work", toy_copy, "--stop-stage", 0, "--test-speakers", "none")
+    assert (toy_copy / "data/test/spk2utt").read_text().startswith("eve ")
 
 
 def test_a_second_run_is_refused(toy_copy):
@@ -168,3 +170,10 @@ def test_an_installed_wheel_copies_out_a_recipe_that_runs(toy, tmp_path):
     assert (tmp_path / "my toy/data/test/arks/feats.1.ark").read_bytes() == (
         toy / "data/test/arks/feats.1.ark"
     ).read_bytes()
+
+
+def test_a_users_own_data_directory_is_not_overwritten(toy, tmp_path):
+    (tmp_path / "data/train").mkdir(parents=True)
+    (tmp_path / "data/train/text").write_text("mine")
+    assert "text: not written by this recipe" in refusal(RUN, "--work", tmp_path, "--corpus", toy / "corpus")
+    assert (tmp_path / "data/train/text").read_text() == "mine"

@@ -93,7 +93,9 @@ def test_bad_settings_are_named(tmp_path, content, message):
 
 
 def test_phones_that_yaml_would_convert_stay_text(tmp_path):
-    (tmp_path / "my.yaml").write_text("phones: {targets: [no, y, 2, on]}\nhmm: {mixtures: {variance_floor: 1e-3}}")
+    (tmp_path / "my.yaml").write_text(
+        "phones: {targets: [no, y, 2, on]}\nhmm:\n\tmixtures: {variance_floor:\u00a01e-3}", "utf-8"
+    )
     settings = settings_from(tmp_path / "my.yaml")
     assert (settings.phones.targets, settings.hmm.mixtures.variance_floor) == (["no", "y", "2", "on"], 0.001)
 

@@ -10,6 +10,7 @@ help_message="Usage: $0 [options]    The work directory remembers all but the fi
   --backend pomegranate|native   HMM inference for the papers' models
   --nj N                         jobs at a time (default: the machine's cores)
   --cmd local|slurm              where jobs run
+Give 'none' to forget a corpus, config or list of speakers.
 Example: $0 --stage 3"
 remembered=(corpus config test_speakers features backend nj cmd)
 options="stage stop_stage work ${remembered[*]}"

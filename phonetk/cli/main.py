@@ -1,5 +1,6 @@
 """The phonetk executable. Commands import what they need only when run, so that table commands start fast."""
 
+import io
 import logging
 import os
 import signal
@@ -27,6 +28,8 @@ def _prepare_process() -> None:
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
     # Freeing one large block makes glibc reuse memory for arrays, where it would map fresh pages for each.
     bytes(30 << 20)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # labels must print in any locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     console = logging.StreamHandler()
     console.setLevel(logging.WARNING)
     console.setFormatter(logging.Formatter("\r\x1b[K%(message)s" if sys.stderr.isatty() else "%(message)s"))

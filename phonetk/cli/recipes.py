@@ -25,11 +25,12 @@ _MODEL_RUNS = {
         "find a data directory's bursts, into OUT/bursts.events and OUT/bursts.vot",
     ),
 }
+_FORGET = "none"
 _REMEMBERED = ("corpus", "config", "test_speakers", "features", "backend", "nj", "cmd")
 
 
 def _absolute(text: str) -> str:
-    return str(Path(text).expanduser().resolve())
+    return text if text == _FORGET else str(Path(text).expanduser().resolve())
 
 
 def _new(arguments: Arguments) -> None:
@@ -48,6 +49,7 @@ def _begin_run(arguments: Arguments) -> None:
     from phonetk.steps.begin_run import begin_run
 
     given = {name: value for name in _REMEMBERED if (value := getattr(arguments, name))}
+    given |= {name: None for name in _REMEMBERED[:3] if given.get(name) in (_FORGET, [_FORGET])}
     begin_run(arguments.work, arguments.recipe, arguments.stage, arguments.stop_stage, given, arguments.lock_fd)
 
 

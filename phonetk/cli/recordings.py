@@ -36,7 +36,7 @@ def _selection(batch: "Batch", arguments: Arguments, phones: list[str]) -> "Sele
 def _annotate(arguments: Arguments) -> int:
     from phonetk.steps.annotate import annotate_one, write_annotations
 
-    write_annotations(batch := _batch(arguments), partial(annotate_one, arguments.tier))
+    write_annotations(batch := _batch(arguments), partial(annotate_one, arguments.tier), arguments.tier)
     return min(batch.failures, 1)
 
 
@@ -44,7 +44,7 @@ def _align(arguments: Arguments) -> int:
     from phonetk.steps.annotate import Aligning, write_annotations
 
     aligning = Aligning(arguments.text, arguments.tier, arguments.phones, arguments.lexicon, arguments.g2p)
-    write_annotations(batch := _batch(arguments), aligning)
+    write_annotations(batch := _batch(arguments), aligning, arguments.tier)
     return min(batch.failures, 1)
 
 

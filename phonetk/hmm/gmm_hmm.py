@@ -46,7 +46,7 @@ class GmmHmm:
             # A thin demoted state follows its elite twin; left as it was, it would steal that twin's tokens.
             sources = np.arange(len(frames))
             sources[np.repeat(self.demoted, STATES_PER_PHONE) & (frames < MIN_STATE_FRAMES)] -= len(frames) // 2
-            mixtures = Mixtures.from_states([mixtures.of_state(state) for state in sources])
+            mixtures = Mixtures.from_states([mixtures.of_state(state) for state in sources.tolist()])
         return replace(
             self,
             mixtures=mixtures,

@@ -48,7 +48,8 @@ _Loader.yaml_implicit_resolvers = {
 
 def read_yaml(path: Path) -> Tree:
     try:
-        tree = yaml.load(read_text(path), _Loader) or {}
+        # Editors and web pages leave tabs and no-break spaces where YAML wants plain ones.
+        tree = yaml.load(read_text(path).replace("\u00a0", " ").expandtabs(2), _Loader) or {}
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise PhonetkError(f"{path}:{line}: bad YAML: {error.problem}") from None

@@ -47,9 +47,9 @@ class _Ledger:
     def is_users(self, path: Path) -> bool:
         return path.exists() and self.digest(path) not in self.digests
 
-    def free_name(self, item: Item) -> Path:
+    def free_name(self, item: Item, source: Path | None) -> Path:
         path, number = item.output(".TextGrid"), 1
-        while self.is_users(path):
+        while self.is_users(path) or (source and path.exists() and path.samefile(source)):
             path = item.output(f".phonetk{number if number > 1 else ''}.TextGrid")
             number += 1
         return path
@@ -118,13 +118,13 @@ class Aligning:
 
 
 def _write_one(
-    make: Callable[[Model, Given], Annotation], ledger: _Ledger, model: Model, item: Item
+    make: Callable[[Model, Given], Annotation], ledger: _Ledger, tier: str | None, model: Model, item: Item
 ) -> tuple[Annotation, str]:
     source = _beside(item.audio, ".TextGrid")
-    if source and not ledger.is_users(source):
-        source = None
+    if source and not (tier or ledger.is_users(source)):
+        source = None  # our own, from an earlier run into this folder
     given = Given(item, source, read_textgrid(source) if source else None)
-    annotation, path = make(model, given), ledger.free_name(item)
+    annotation, path = make(model, given), ledger.free_name(item, source)
     annotation.write_textgrid(path, given.grid)
     return annotation, ledger.digest(path)
 
@@ -133,10 +133,10 @@ def _spans(spans: Iterable[tuple[float, float]]) -> str:
     return some(f"{start:.2f} to {end:.2f} s" for start, end in spans)
 
 
-def write_annotations(batch: Batch, make: Callable[[Model, Given], Annotation]) -> None:
+def write_annotations(batch: Batch, make: Callable[[Model, Given], Annotation], tier: str | None) -> None:
     """If no recording can be done, earlier tables stay as they are."""
     ledger = _Ledger(batch.out)
-    results = batch.run(partial(_write_one, make, _Ledger(batch.out)), lambda items: None)
+    results = batch.run(partial(_write_one, make, _Ledger(batch.out), tier))
     if (first := next(results, None)) is None:
         return
     with (

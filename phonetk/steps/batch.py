@@ -10,6 +10,7 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
+from phonetk.corpora.pairing import one_per_name
 from phonetk.errors import PhonetkError, describe
 from phonetk.io.audio import AUDIO_SUFFIXES, read_audio
 from phonetk.io.files import composed, files_under
@@ -99,7 +100,8 @@ class Batch:
 
     def _voice(self, files: Sequence[Path]) -> np.ndarray | None:
         voices: list[np.ndarray] = []
-        for file in files:
+        # A recording kept in two formats counts once.
+        for file in one_per_name(files, AUDIO_SUFFIXES):
             try:
                 voices.append(Filterbank.of(read_audio(file, self.channel)).voice)
             except (PhonetkError, OSError):
@@ -131,7 +133,9 @@ class Batch:
                 bar.update()
         return results
 
-    def run(self, work: Callable[[Model, Item], R], check: Callable[[list[Item]], None]) -> Iterator[R]:
+    def run(
+        self, work: Callable[[Model, Item], R], check: Callable[[list[Item]], None] = lambda items: None
+    ) -> Iterator[R]:
         """`check` sees all items before anything is written."""
         _ = self.model  # a bad model is one error, not one for each file
         files = self._files()

@@ -37,15 +37,17 @@ def begin_run(folder: Path, recipe: Path, first: int, last: int, given: dict[str
         raise PhonetkError(f"{root}: another run is using this work directory") from None
     if not 0 <= first <= last <= max(STAGES):
         raise PhonetkError(f"--stage {first} --stop-stage {last}: stages go up from 0 to {max(STAGES)}")
-    before = read_json(root / ".run/options.json", Options) or Options(FORMAT_VERSION, str(root), "")
+    before = read_json(root / ".run/options.json", Options) or Options(FORMAT_VERSION, str(root))
     if before.format_version > FORMAT_VERSION:
         raise PhonetkError(f"{root}: format {before.format_version} needs a newer phonetk")
-    options = msgspec.structs.replace(before, root=str(root), recipe=recipe.resolve().name, **given)
+    options = msgspec.structs.replace(before, root=str(root), **given)
     if options.corpus and Path(options.corpus).is_relative_to(before.root):
         options.corpus = str(root / Path(options.corpus).relative_to(before.root))
     if options.corpus and not Path(options.corpus).is_dir():
         raise PhonetkError(f"{options.corpus}: the corpus folder does not exist")
-    if options.config and ("config" in given or Path(options.config).exists()):
+    if not options.config:
+        options.config_contents = {}
+    elif "config" in given or Path(options.config).exists():
         options.config_contents = read_override(Path(options.config))
     work = Work(root, options, options.settings(recipe))
     find_plugin(BACKENDS, options.backend)

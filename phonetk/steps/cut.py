@@ -28,7 +28,7 @@ def _extract_one(selection: Selection, margin: float, model: Model, item: Item) 
 
 
 def extract(batch: Batch, selection: Selection, margin: float) -> None:
-    results = batch.run(partial(_extract_one, selection, margin), lambda items: None)
+    results = batch.run(partial(_extract_one, selection, margin))
     if (first := next(results, None)) is not None:
         with tsv_writer(batch.out / "clips.tsv", ["clip", *Measurement._fields]) as write:
             write(chain(first, chain.from_iterable(results)))

@@ -47,13 +47,14 @@ def transcript_of(utterance: Utterance, speller: Speller) -> tuple[PhoneGraph, l
             tokens = [phone.label for phone in utterance.phones()]
             return Speller(speller.labels, speller.phones).graph(tokens), []
         tokens = (utterance.text or "").split()
+        tokens = tokens if speller.lexicon is None else [word.lower() for word in tokens]
         return speller.graph(tokens), [] if speller.lexicon is None else tokens
     except PhonetkError as error:
         raise PhonetkError(f"{utterance.id}: {error}") from None
 
 
-def align_gmm(model: GmmHmm, lexicon_folder: Path, backend: str, shard: Shard) -> Lines:
-    speller = speller_for(lexicon_folder, model.search.labels, model.phones)
+def align_gmm(model: GmmHmm, lexicon: Path | str | None, backend: str, shard: Shard) -> Lines:
+    speller = speller_for(lexicon, model.search.labels, model.phones)
     transcripts = [transcript_of(utterance, speller) for utterance in shard.utterances]
     scorers = [model.scorer(features) for features in projected(model, shard)]
     paths = model.search.align([graph for graph, _ in transcripts], scorers, load_backend(backend))

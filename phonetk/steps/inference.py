@@ -9,12 +9,12 @@ import numpy as np
 from phonetk.errors import PhonetkError
 from phonetk.events.filters import Filter, pick_peaks
 from phonetk.hmm.gmm_hmm import GmmHmm
-from phonetk.hmm.transcripts import Speller, word_segments
+from phonetk.hmm.transcripts import word_segments
 from phonetk.io.ctm import format_ctm, format_events
-from phonetk.io.data_dir import read_data_dir, with_labels
+from phonetk.io.data_dir import Utterance, read_data_dir
 from phonetk.io.records import load_record, record_kind
 from phonetk.model.analysis import Stretch
-from phonetk.model.package import MODEL, Package
+from phonetk.model.package import LEXICON, MODEL, Package
 from phonetk.recogniser.hybrid import PRODUCT_BACKEND
 from phonetk.segments import FINE_RATE
 from phonetk.settings import Transition
@@ -26,6 +26,7 @@ from phonetk.steps.outputs import Lines, no_lines, write_outputs
 from phonetk.steps.package import analyse
 from phonetk.steps.perturbation import voice_of
 from phonetk.steps.sampling import speaker_shards
+from phonetk.text.lexicon import CMUDICT
 
 FILES = {
     "hypothesis": "hyp.ctm",
@@ -37,13 +38,16 @@ FILES = {
 
 
 def run_package(
-    folder: Path, backend: str, wanted: Collection[str], transitions: dict[str, Transition], shard: Shard
+    folder: Path,
+    lexicon: Path | str | None,
+    backend: str,
+    wanted: Collection[str],
+    transitions: dict[str, Transition],
+    shard: Shard,
 ) -> Lines:
     """`wanted` holds keys of FILES. Each transition's lines come under its own key."""
     package = load_record(folder / MODEL, Package)
-    speller = Speller(package.labels, package.phones)
-    if "phones" in wanted and not shard.utterances[0].labels:
-        speller = speller_for(folder, package.labels, package.phones)
+    speller = speller_for(lexicon, package.labels, package.phones)
     lines = no_lines()
     for utterance in shard.utterances:
         analysis = analyse(package, utterance, shard, backend)
@@ -87,6 +91,17 @@ def run_filters(filters: dict[str, Filter], shard: Shard) -> Lines:
     return lines
 
 
+def _lexicon_for(utterances: list[Utterance], model: Package | GmmHmm, exp: Path) -> Path | str | None:
+    """None if the text is phones, or if the model has no lexicon to offer."""
+    tokens = {token for utterance in utterances for token in (utterance.text or "").split()}
+    labels = model.labels if isinstance(model, Package) else model.search.labels
+    if tokens <= {*labels, *model.phones.training_map}:
+        return None
+    if (exp / LEXICON).exists():
+        return exp / LEXICON
+    return CMUDICT if isinstance(model, Package) and model.language.uses_cmudict else None
+
+
 def run_model(
     exp: Path, data: Path, out: Path, wanted: Collection[str], backend: str | None, count: int | None
 ) -> None:
@@ -94,20 +109,18 @@ def run_model(
     kind, utterances = record_kind(exp / MODEL), read_data_dir(data)
     if not utterances:
         raise PhonetkError(f"{data}: no utterances")
-    if "phones" in wanted and (data / "phones.ctm").exists() and kind == Package.__name__:
-        utterances = with_labels(utterances, data / "phones.ctm")  # a lexicon beside the model must not apply
+    model = load_record(exp / MODEL, Package) if kind == Package.__name__ else load_record(exp / MODEL, GmmHmm)
+    lexicon = _lexicon_for(utterances, model, exp) if "phones" in wanted else None
     with Jobs(count) as jobs:
-        if kind == Package.__name__:
+        if isinstance(model, Package):
             shards = speaker_shards(utterances, voice_of, jobs)
-            job = partial(run_package, exp, backend or PRODUCT_BACKEND, wanted, {})
+            job = partial(run_package, exp, lexicon, backend or PRODUCT_BACKEND, wanted, {})
         elif "peaks" in wanted:
             raise PhonetkError(f"{exp}: only a packaged model, such as exp/final, detects bursts")
         else:
-            model, backend = load_record(exp / MODEL, GmmHmm), backend or "pomegranate"
-            shards = speaker_shards(utterances, feature_stats, jobs)
+            backend, shards = backend or "pomegranate", speaker_shards(utterances, feature_stats, jobs)
+            aligning = "phones" in wanted
             job = (
-                partial(align_gmm, model, exp, backend)
-                if "phones" in wanted
-                else partial(decode_gmm, model, backend, False)
+                partial(align_gmm, model, lexicon, backend) if aligning else partial(decode_gmm, model, backend, False)
             )
         write_outputs({key: out / FILES[key] for key in wanted}, jobs.map(job, shards, str(exp)))

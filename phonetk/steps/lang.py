@@ -14,9 +14,8 @@ from phonetk.phones import PhoneSet
 from phonetk.text.lexicon import load_lexicon
 
 
-def speller_for(folder: Path, labels: list[str], phones: PhoneSet) -> Speller:
-    """Transcripts are words if the folder has a lexicon, and phones if not."""
-    return Speller(labels, phones, load_lexicon(folder / LEXICON) if (folder / LEXICON).exists() else None)
+def speller_for(lexicon: Path | str | None, labels: list[str], phones: PhoneSet) -> Speller:
+    return Speller(labels, phones, load_lexicon(lexicon) if lexicon else None)
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,13 @@ class Lang:
         return self.root / "data/lang"
 
     @property
+    def lexicon(self) -> Path | None:
+        """Transcripts are words if there is one, and phones if not."""
+        return self.folder / LEXICON if (self.folder / LEXICON).exists() else None
+
+    @property
     def speller(self) -> Speller:
-        return speller_for(self.folder, self.labels, self.phones)
+        return speller_for(self.lexicon, self.labels, self.phones)
 
     @property
     def has_times(self) -> bool:

@@ -94,7 +94,7 @@ def package_model(stage: Stage) -> None:
     prepared = stage.work.stamp(0)
     assert prepared and prepared.corpus
     given = settings.corpus.lexicon or str(root / prepared.corpus / LEXICON)
-    lexicon = load_lexicon(lang.folder / LEXICON) if (lang.folder / LEXICON).exists() else {}
+    lexicon = load_lexicon(lang.lexicon) if lang.lexicon else {}
     if given != CMUDICT and Path(given).is_file():
         lexicon = lexicon | load_lexicon(given)
     if lexicon:

@@ -46,7 +46,7 @@ def _run_set(stage: Stage, lang: Lang, name: str) -> None:
             model = load_record(exp / folder / MODEL, GmmHmm)
             decode = partial(decode_gmm, model, stage.backend, system == "iteration0")
             run(system, decode, shards, {"hypothesis": out / folder / f"decode_{name}/hyp.ctm"})
-    align = partial(align_gmm, load_record(exp / "mono" / MODEL, GmmHmm), lang.folder, stage.backend)
+    align = partial(align_gmm, load_record(exp / "mono" / MODEL, GmmHmm), None, stage.backend)
     run("alignment", align, shards, {"phones": out / f"mono/align_{name}/ali.ctm"})
     filters = {path.parent.name: load_record(path, Filter) for path in sorted(exp.glob(f"detector/*/{FILTER}"))}
     run(
@@ -66,7 +66,7 @@ def _run_set(stage: Stage, lang: Lang, name: str) -> None:
     }
     run(
         "final",
-        partial(run_package, exp / "final", PRODUCT_BACKEND, list(files), transitions),
+        partial(run_package, exp / "final", None, PRODUCT_BACKEND, list(files), transitions),
         speaker_shards(utterances, voice_of, jobs),
         files,
     )

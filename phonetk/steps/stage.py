@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from phonetk import __version__
 from phonetk.errors import PhonetkError
 from phonetk.io.files import write_text
 from phonetk.io.records import load_record, save_record
@@ -49,6 +50,12 @@ def checkpoint(path: Path, kind: type[T], compute: Callable[[], T]) -> T:
 def _publish(stage: Stage, number: int, settings: dict[str, Any], inputs: dict[str, str]) -> None:
     work = stage.work
     names = sorted(str(file.relative_to(stage.out)) for file in stage.out.rglob("[!.]*") if file.is_file())
+    # Claimed before they are moved, so that an interrupted move is not taken for someone else's files.
+    claims = work.private / f"claimed{number}.json"
+    ours = {*(read_json(claims, list) or ())}
+    if theirs := [name for name in names if name not in ours and (work.root / name).exists()]:
+        raise PhonetkError(f"{work.root / theirs[0]}: not written by this recipe; move it, or choose another --work")
+    write_json(claims, sorted({*ours, *names}))
     work.retire(number)
     for name in names:
         (work.root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -83,7 +90,7 @@ def run_stage(folder: Path, number: int, body: Callable[[Stage], None]) -> None:
     print(title, file=sys.stderr)
     settings, inputs = work.settings_of(number), work.inputs_of(number)
     partial = work.private / f"partial{number}"
-    identity = [settings, inputs, work.options.run, str(work.root)]
+    identity = [settings, inputs, __version__, str(work.root)]
     if number == 0 or read_json(partial / "identity.json", list) != msgspec.json.decode(msgspec.json.encode(identity)):
         shutil.rmtree(partial, ignore_errors=True)
         write_json(partial / "identity.json", identity)

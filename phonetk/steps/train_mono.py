@@ -130,9 +130,9 @@ def train_mono(stage: Stage) -> None:
     save_record(out / MODEL, model)
     offsets = write_ark(out / "ali.ark", ((u.id, u.states().astype(np.float32)) for u in utterances_of(shards)))
     write_pairs(out / "ali.scp", {key: f"{lang.root}/exp/mono/ali.ark:{offset}" for key, offset in offsets.items()})
-    if (lang.folder / LEXICON).exists():
-        shutil.copyfile(lang.folder / LEXICON, out / LEXICON)
+    if lang.lexicon:
+        shutil.copyfile(lang.lexicon, out / LEXICON)
     for name in () if lang.has_times else lang.sets:
-        align = partial(align_gmm, model, lang.folder, stage.backend)
+        align = partial(align_gmm, model, lang.lexicon, stage.backend)
         files = {"phones": out / f"reference/{name}.ctm", "words": out / f"reference/{name}.words.ctm"}
         write_outputs(files, jobs.map(align, speaker_shards(lang.data(name), feature_stats, jobs), f"aligning {name}"))

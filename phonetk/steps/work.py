@@ -36,7 +36,6 @@ class Options(msgspec.Struct):
 
     format_version: int
     root: str
-    recipe: str
     corpus: str | None = None
     config: str | None = None
     config_contents: Tree = {}
