@@ -133,6 +133,7 @@ def test_a_second_run_is_refused(toy_copy):
     with (toy_copy / ".run/lock").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert "another run" in refusal(RUN, "--work", toy_copy)
+        assert "another run" in refusal("phonetk", "train-mono", toy_copy)
 
 
 @pytest.mark.parametrize(

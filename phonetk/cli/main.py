@@ -30,6 +30,7 @@ def _prepare_process() -> None:
     bytes(30 << 20)
     if isinstance(sys.stdout, io.TextIOWrapper):  # labels must print in any locale
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    logging.raiseExceptions = False  # on a full disk, the failed output is the message
     console = logging.StreamHandler()
     console.setLevel(logging.WARNING)
     console.setFormatter(logging.Formatter("\r\x1b[K%(message)s" if sys.stderr.isatty() else "%(message)s"))

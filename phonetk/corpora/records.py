@@ -1,6 +1,7 @@
 """What every corpus reader yields, and how a recording becomes checked utterances."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,10 +37,9 @@ class Recording:
 
 @dataclass(frozen=True)
 class Corpus:
-    """`left_out` has (file, reason) pairs. `files` are those outside the corpus's folder that it rests on."""
+    """`files` are those outside the corpus's folder that it rests on."""
 
     recordings: list[Recording]
-    left_out: list[tuple[str, str]] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
 
 
@@ -60,7 +60,8 @@ def key_part(name: str) -> str:
 
 
 def _inside(segments: list[Segment], start: float, end: float) -> list[Segment]:
-    own = (s for s in segments if start <= (s.start + s.end) / 2 < end)
+    first, last = (bisect_left(segments, time, key=lambda s: (s.start + s.end) / 2) for time in (start, end))
+    own = segments[first:last]
     return [Segment(max(s.start, start) - start, min(s.end, end) - start, s.label) for s in own]
 
 

@@ -1,6 +1,7 @@
 """Audio files of any common format, checked against their headers."""
 
 import io
+import os
 import re
 import struct
 from collections.abc import Iterable, Iterator
@@ -152,7 +153,12 @@ def _open_source(source: Path | str | bytes) -> IO[bytes]:
         with open(entry[1], "rb") as ark:
             ark.seek(int(entry[2]))
             return io.BytesIO(read_wav_entry(ark, source))
-    return open(source, "rb")
+    return open(source, "rb", buffering=0)
+
+
+def _open_sndfile(file: IO[bytes]) -> soundfile.SoundFile:
+    # Through a descriptor libsndfile reads by itself, not by calling back into Python. It closes its copy.
+    return soundfile.SoundFile(file if isinstance(file, io.BytesIO) else os.dup(file.fileno()))
 
 
 @contextmanager
@@ -169,7 +175,7 @@ def open_audio(source: Path | str | bytes, span: slice = slice(None), dtype: str
             raise PhonetkError(f"{name}: the file is empty")
         try:
             # libsndfile would take raw G.722 for something else, and only estimates an MP3's length.
-            sound = None if name.lower().endswith((".g722", ".mp3")) else soundfile.SoundFile(file)
+            sound = None if name.lower().endswith((".g722", ".mp3")) else _open_sndfile(file)
         except soundfile.LibsndfileError:
             sound = None
         if sound is None:

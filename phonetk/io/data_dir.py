@@ -13,16 +13,9 @@ from phonetk.io.files import parse_time, read_pairs, write_pairs
 from phonetk.io.tables import load_matrix
 from phonetk.segments import FRAME_SHIFT, Segment
 
-UTTERANCE_TABLES = (
-    "utt2spk",
-    "text",
-    "segments",
-    "feats.scp",
-    "multitaper.scp",
-    "utt2dur",
-    "utt2name",
-    "utt2num_frames",
-)
+# Those that must list every utterance, if they exist; then all that have a line for each.
+COMPLETE_TABLES = ("utt2spk", "text", "segments", "feats.scp", "multitaper.scp", "utt2dur")
+UTTERANCE_TABLES = (*COMPLETE_TABLES, "utt2name", "utt2num_frames")
 SPEAKER_TABLES = ("spk2gender", "cmvn.scp")
 RECORDING_TABLES = ("wav.scp", "reco2channel", "reco2dur", "reco2file_and_channel")
 
@@ -106,7 +99,7 @@ def read_speakers(path: Path) -> dict[str, str]:
 def read_data_dir(folder: Path) -> list[Utterance]:
     """Sorted by id. Tables that are there must agree on the utterances."""
     speakers = read_speakers(folder / "utt2spk")
-    tables = {name: read_pairs(folder / name) for name in UTTERANCE_TABLES[1:6] if (folder / name).exists()}
+    tables = {name: read_pairs(folder / name) for name in COMPLETE_TABLES if (folder / name).exists()}
     if "feats.scp" not in tables or (folder / "wav.scp").exists():
         tables["wav.scp"] = read_pairs(folder / "wav.scp")
     segments = read_segments(folder / "segments") if "segments" in tables else {}

@@ -1,6 +1,5 @@
 """The start of run.sh: lock the work directory, check the options against it, and remember them."""
 
-import fcntl
 import os
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from phonetk.io.files import atomic
 from phonetk.io.records import FORMAT_VERSION
 from phonetk.plugins import BACKENDS, FRONT_ENDS, find_plugin
 from phonetk.steps.provenance import STAGES
-from phonetk.steps.work import Options, Work, read_json, write_json
+from phonetk.steps.work import Options, Work, lock, read_json, write_json
 
 
 def _follow_move(work: Work, old_root: str) -> None:
@@ -30,11 +29,8 @@ def _follow_move(work: Work, old_root: str) -> None:
 def begin_run(folder: Path, recipe: Path, first: int, last: int, given: dict[str, Any], lock_fd: int | None) -> None:
     """Checks a run's options and remembers them. The lock lasts as long as the caller keeps `lock_fd` open."""
     root = folder.resolve()
-    try:
-        if lock_fd is not None:
-            fcntl.flock(lock_fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise PhonetkError(f"{root}: another run is using this work directory") from None
+    if lock_fd is not None:
+        lock(root, lock_fd)
     if not 0 <= first <= last <= max(STAGES):
         raise PhonetkError(f"--stage {first} --stop-stage {last}: stages go up from 0 to {max(STAGES)}")
     before = read_json(root / ".run/options.json", Options) or Options(FORMAT_VERSION, str(root))

@@ -9,6 +9,7 @@ from phonetk.errors import PhonetkError, some
 from phonetk.io.audio import audio_duration
 from phonetk.io.ctm import parse_ctm
 from phonetk.io.data_dir import (
+    COMPLETE_TABLES,
     RECORDING_TABLES,
     SPEAKER_TABLES,
     UTTERANCE_TABLES,
@@ -113,9 +114,7 @@ def validate(folder: Path) -> None:
 
 def fix(folder: Path) -> None:
     contents = _Contents.of(folder)
-    required = {
-        name: set(table) for name, table in contents.tables.items() if name in (*UTTERANCE_TABLES[:5], "phones.ctm")
-    }
+    required = {name: set(table) for name, table in contents.tables.items() if name in (*COMPLETE_TABLES, "phones.ctm")}
     every = set().union(*required.values())
     if "wav.scp" in contents.tables:
         every |= set() if "segments" in contents.tables else set(contents.tables["wav.scp"])

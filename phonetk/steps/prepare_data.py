@@ -12,6 +12,7 @@ from phonetk.corpora.split import assign_sets
 from phonetk.errors import PhonetkError, some
 from phonetk.features.mfcc import frame_count
 from phonetk.hmm.graphs import STATES_PER_PHONE
+from phonetk.hmm.transcripts import Speller
 from phonetk.io.ctm import format_ctm
 from phonetk.io.data_dir import write_tables
 from phonetk.io.files import write_text
@@ -149,79 +150,88 @@ def _write_set(folder: Path, entries: list[Entry], settings: CorpusSettings) -> 
         write_text(folder / "bursts.ctm", (entry.bursts for entry in entries))
 
 
-def _leave_out(entries: list[Entry], reasons: dict[str, str], left_out: list[tuple[str, str]]) -> list[Entry]:
-    left_out += [(entry.source, reasons[entry.key]) for entry in entries if entry.key in reasons]
-    return [entry for entry in entries if entry.key not in reasons]
+@dataclass
+class _Selection:
+    """The entries still in use, and (file, reason) for each that was left out."""
+
+    entries: list[Entry]
+    left_out: list[tuple[str, str]]
+
+    def leave_out(self, reasons: dict[str, str]) -> None:
+        self.left_out += [(entry.source, reasons[entry.key]) for entry in self.entries if entry.key in reasons]
+        self.entries = [entry for entry in self.entries if entry.key not in reasons]
 
 
-def prepare_data(stage: Stage, root: Path, reader: Callable[[Path, CorpusSettings], Corpus]) -> None:
-    settings = stage.work.settings
-    corpus = reader(root, settings.corpus)
-    stage.corpus, stage.other_sources = root, corpus.files
-    keyed = list(_keyed(corpus.recordings))
+def _read_all(stage: Stage, recordings: Sequence[Recording]) -> list[Entry]:
+    keyed = list(_keyed(recordings))
     groups = [keyed[first : first + _RECORDINGS_PER_JOB] for first in range(0, len(keyed), _RECORDINGS_PER_JOB)]
-    entries = [
-        entry for group in stage.jobs.map(partial(_read_entries, settings), groups, "reading") for entry in group
-    ]
-    entries.sort(key=lambda entry: entry.key)
-    left_out: list[tuple[str, str]] = []
-    timed = any(entry.ctm for entry in entries)
-    unlabelled = {
-        e.key: "no phone labels" if timed else "no transcript" for e in entries if not (e.text and (e.ctm or not timed))
-    }
-    entries = _leave_out(entries, unlabelled, left_out)
-    lexicon_source = settings.corpus.lexicon or ((root / LEXICON).exists() and str(root / LEXICON)) or None
-    lexicon = None
-    if timed:
-        corpus_labels = set().union(*(entry.labels for entry in entries))
-    elif lexicon_source or settings.corpus.g2p_voice:
-        texts, lexicon, reasons = transcribe({entry.key: entry.text for entry in entries}, lexicon_source, settings)
-        entries = [replace(entry, text=texts[entry.key]) for entry in _leave_out(entries, reasons, left_out)]
-        corpus_labels = labels_of((way for ways in lexicon.values() for way in ways), settings.phones)
-        if lexicon_source and lexicon_source != CMUDICT:
-            stage.other_sources = [*corpus.files, Path(lexicon_source)]
+    parts = stage.jobs.map(partial(_read_entries, stage.work.settings), groups, "reading")
+    return sorted((entry for part in parts for entry in part), key=lambda entry: entry.key)
+
+
+def _make_lang(stage: Stage, root: Path, selection: _Selection) -> Lang:
+    """Also leaves out what has no labels or no pronunciation, and turns sentences into words."""
+    settings, lexicon = stage.work.settings, None
+    source = settings.corpus.lexicon or (str(root / LEXICON) if (root / LEXICON).exists() else None)
+    if timed := any(entry.ctm for entry in selection.entries):
+        selection.leave_out({e.key: "no phone labels" for e in selection.entries if not (e.ctm and e.text)})
+        corpus_labels = {label for entry in selection.entries for label in entry.labels}
     else:
-        corpus_labels = {token for entry in entries for token in entry.text.split()}
+        selection.leave_out({entry.key: "no transcript" for entry in selection.entries if not entry.text})
+        corpus_labels = {token for entry in selection.entries for token in entry.text.split()}
+    if not timed and (source or settings.corpus.g2p_voice):
+        texts, lexicon, reasons = transcribe({entry.key: entry.text for entry in selection.entries}, source, settings)
+        selection.leave_out(reasons)
+        selection.entries = [replace(entry, text=texts[entry.key]) for entry in selection.entries]
+        corpus_labels = labels_of((way for ways in lexicon.values() for way in ways), settings.phones)
+    if source and source != CMUDICT:
+        stage.other_sources.append(Path(source))
     if len(corpus_labels) > MAX_PHONES:
         raise PhonetkError(
             f"{root}: {len(corpus_labels)} labels are too many for phones; for words, set corpus.lexicon"
         )
     present = sorted({*corpus_labels, *settings.phones.inventory})
     phones = settings.phones.restricted_to(present)
-    trained = {label for label in map(phones.training_label, present) if label}
-    labels = sorted(trained if trained & phones.members("silence") and not lexicon else {*trained, phones.pause})
-    lang = Lang(stage.out, phones, labels, [])
+    lang = Lang(stage.out, phones, sorted({*filter(None, map(phones.training_label, [*present, phones.pause]))}), [])
     if lexicon:
         write_lexicon(lang.folder / LEXICON, lexicon)
-    speller = lang.speller
-    crowded = {
-        entry.key: "too short for its phones"
-        for entry in entries
-        if frame_count(int(entry.duration * SAMPLE_RATE) - 1)
-        < STATES_PER_PHONE * len(speller.plain(entry.text.split()))
-    }
-    entries = _leave_out(entries, crowded, left_out)
-    if not entries:
-        raise PhonetkError(f"{root}: no usable utterance: {some(f'{name} ({why})' for name, why in left_out)}")
-    sets: dict[str, list[Entry]] = {"train": [], "test": []}
-    for entry, names in zip(entries, assign_sets([entry.recording for entry in entries], settings.corpus), strict=True):
-        for name in names:
-            sets.setdefault(name, []).append(entry)
-    for name, members in sets.items():
-        if sum(phones.is_scored(entry.key) for entry in members) < (
-            settings.recogniser.folds if name == "train" else 1
-        ):
-            raise PhonetkError(f"{root}: too few utterances for the {name} set ({len(members)}); see --test-speakers")
-        _write_set(stage.out / "data" / name, members, settings.corpus)
-        speakers, minutes = (
-            {entry.recording.speaker for entry in members},
-            sum(e.duration for e in members) / 60,
-        )
-        log.warning("%s: %d utterances, %d speakers, %.1f minutes", name, len(members), len(speakers), minutes)
-    replace(lang, sets=list(sets)).write()
+    return lang
+
+
+def _too_short(entry: Entry, speller: Speller) -> bool:
+    frames = frame_count(int(entry.duration * SAMPLE_RATE) - 1)
+    return frames < STATES_PER_PHONE * len(speller.plain(entry.text.split()))
+
+
+def _report(stage: Stage, left_out: list[tuple[str, str]]) -> None:
     write_tsv(stage.out / "data/left_out.tsv", Table(["file", "reason"], left_out))
     for name, reason in left_out:
         log.info("left out %s: %s", name, reason)
     if left_out:
         counts = ", ".join(f"{n} {why}" for why, n in Counter(why.partition(":")[0] for _, why in left_out).items())
         log.warning("Left out: %s. Each is named in %s", counts, stage.work.root / "data/left_out.tsv")
+
+
+def prepare_data(stage: Stage, root: Path, reader: Callable[[Path, CorpusSettings], Corpus]) -> None:
+    settings = stage.work.settings
+    corpus = reader(root, settings.corpus)
+    stage.corpus, stage.other_sources = root, list(corpus.files)
+    selection = _Selection(_read_all(stage, corpus.recordings), [])
+    lang = _make_lang(stage, root, selection)
+    speller = lang.speller
+    selection.leave_out({e.key: "too short for its phones" for e in selection.entries if _too_short(e, speller)})
+    if not (entries := selection.entries):
+        reasons = some(f"{name} ({why})" for name, why in selection.left_out)
+        raise PhonetkError(f"{root}: no usable utterance: {reasons}")
+    sets: dict[str, list[Entry]] = {"train": [], "test": []}
+    for entry, names in zip(entries, assign_sets([entry.recording for entry in entries], settings.corpus), strict=True):
+        for name in names:
+            sets.setdefault(name, []).append(entry)
+    for name, members in sets.items():
+        if sum(lang.phones.is_scored(e.key) for e in members) < (settings.recogniser.folds if name == "train" else 1):
+            raise PhonetkError(f"{root}: too few utterances for the {name} set ({len(members)}); see --test-speakers")
+        _write_set(stage.out / "data" / name, members, settings.corpus)
+        speakers, minutes = {entry.recording.speaker for entry in members}, sum(e.duration for e in members) / 60
+        log.warning("%s: %d utterances, %d speakers, %.1f minutes", name, len(members), len(speakers), minutes)
+    replace(lang, sets=list(sets)).write()
+    _report(stage, selection.left_out)

@@ -13,7 +13,7 @@ from phonetk.io.config import recipe_overrides, settings_from
 from phonetk.io.ctm import Labels, parse_ctm, read_ctm, read_events
 from phonetk.io.files import numbered_lines, parse_pairs, read_text, write_text
 from phonetk.io.tsv import Table, format_tsv, write_tsv
-from phonetk.phones import PhoneSet, demotion_mark
+from phonetk.phones import demotion_mark
 from phonetk.scoring import roc, tokens
 from phonetk.scoring.error_rate import error_rate
 from phonetk.scoring.outputs import (
@@ -48,29 +48,29 @@ def _work_of(reference: Path) -> Path | None:
     return next((up for up in reference.resolve().parents[2:4] if (up / "data/lang/phones.yaml").exists()), None)
 
 
-def _phones_for(reference: Path, labels: Collection[str], config: str | None) -> tuple[PhoneSet, bool]:
-    """From --config, else the reference's work directory, else a recipe that knows its labels. Also whether any did."""
-    work = _work_of(reference)
-    sources: Sequence[Path] = []
+def _phone_settings(reference: Path, labels: Collection[str], config: str | None) -> list[Path]:
+    """From --config, else the reference's work directory, else a recipe that knows its labels."""
     if config:
-        sources = [] if config == "none" else [Path(config)]
-    elif work:
-        sources = [work / "data/lang/phones.yaml"]
-    else:
-        recipes = (recipe_overrides(folder) for folder in recipe_folders().values())
-        sources = next((files for files in recipes if settings_from(*files).phones.signature in labels), [])
-        if sources:
-            print(f"Using the phone maps in {sources[0]}; --config none turns them off.", file=sys.stderr)
-    phones = settings_from(*sources).phones
-    return phones.restricted_to(sorted({*labels, *phones.inventory})), bool(sources)
+        return [] if config == "none" else [Path(config)]
+    if work := _work_of(reference):
+        return [work / "data/lang/phones.yaml"]
+    for files in map(recipe_overrides, recipe_folders().values()):
+        if settings_from(*files).phones.signature in labels:
+            print(f"Using the phone maps in {files[0]}; --config none turns them off.", file=sys.stderr)
+            return files
+    return []
 
 
-def _outputs(reference_path: Path, reference: Labels, config: str | None) -> Outputs:
+def _outputs(reference_path: Path, reference: Labels, config: str | None) -> tuple[Outputs, bool]:
+    """Also whether any settings describe the reference's labels."""
     if not reference:
         raise PhonetkError(f"{reference_path}: no utterances")
     labels = {token.label for own in reference.values() for token in own}
-    phones, _ = _phones_for(reference_path, labels, config)
-    return Outputs(phones, demotion_mark(labels), reference)
+    sources = _phone_settings(reference_path, labels, config)
+    phones = settings_from(*sources).phones
+    return Outputs(phones.restricted_to(sorted({*labels, *phones.inventory})), demotion_mark(labels), reference), bool(
+        sources
+    )
 
 
 def _require_same(outputs: Outputs, given: Collection[str], path: Path, complete: bool = True) -> None:
@@ -84,7 +84,7 @@ def _require_same(outputs: Outputs, given: Collection[str], path: Path, complete
 
 def _compared(reference: Path, hypothesis: Path, config: str | None, timed: bool) -> Outputs:
     read = read_ctm if timed else _read_labels
-    outputs = _outputs(reference, read(reference), config)
+    outputs, _ = _outputs(reference, read(reference), config)
     outputs.hypotheses[_SYSTEM] = outputs.alignments[_SYSTEM] = read(hypothesis)
     _require_same(outputs, outputs.hypotheses[_SYSTEM], hypothesis)
     return outputs
@@ -138,14 +138,13 @@ def score_boundaries(reference: Path, alignment: Path, config: str | None) -> No
     _print(boundary_measures(_SYSTEM, rows, (5, 10, 20, 25, 50)))
 
 
-def _reference_bursts(path: Path, outputs: Outputs, config: str | None, given: Path | None) -> dict[str, np.ndarray]:
-    _, described = _phones_for(path, {token.label for own in outputs.reference.values() for token in own}, config)
+def _reference_bursts(path: Path, outputs: Outputs, described: bool, given: Path | None) -> dict[str, np.ndarray]:
     marks, labels = outputs.reference, outputs.phones.members("stop")
     work = _work_of(path)
     found = (
         work and work / "exp/detector/reference" / f"{path.parent.name if path.name == 'phones.ctm' else path.stem}.ctm"
     )
-    if source := given or (found if found and not config and found.exists() else None):
+    if source := given or (found if found and described and found.exists() else None):
         marks = read_ctm(source)
         labels = frozenset(mark.label for own in marks.values() for mark in own)
     elif not described:
@@ -159,10 +158,10 @@ def _reference_bursts(path: Path, outputs: Outputs, config: str | None, given: P
 
 
 def score_events(reference: Path, events: Path, config: str | None, bursts: Path | None, curve: Path | None) -> None:
-    outputs = _outputs(reference, read_ctm(reference), config)
+    outputs, described = _outputs(reference, read_ctm(reference), config)
     peaks = read_events(events)
     _require_same(outputs, peaks, events, complete=False)
-    outputs.events["burst"] = _reference_bursts(reference, outputs, config, bursts)
+    outputs.events["burst"] = _reference_bursts(reference, outputs, described, bursts)
     if not len(joined(outputs.events["burst"])):
         raise PhonetkError(f"{reference}: no stops; name yours under phones.classes.stop in a file given as --config")
     outputs.detections[_SYSTEM] = Detections("burst", peaks, outputs.phones.members("stop"))

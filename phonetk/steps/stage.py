@@ -18,7 +18,7 @@ from phonetk.io.files import write_text
 from phonetk.io.records import load_record, save_record
 from phonetk.steps.jobs import Jobs
 from phonetk.steps.provenance import STAGES, Stamp, changed_file
-from phonetk.steps.work import Work, read_json, write_json
+from phonetk.steps.work import Work, lock, read_json, write_json
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -81,9 +81,12 @@ def _retire_outdated(work: Work, after: int) -> None:
 
 def run_stage(folder: Path, number: int, body: Callable[[Stage], None]) -> None:
     work = Work.open(folder)
+    under_run_script = bool(os.environ.get("PHONETK_RESUME"))  # which holds the lock
+    if not under_run_script:
+        lock(work.root, os.open(work.private / "lock", os.O_WRONLY | os.O_CREAT))
     work.require(STAGES[number].needs)
     stamp, title = work.stamp(number), f"Stage {number}: {STAGES[number].name}"
-    if stamp and stamp.run == work.options.run and os.environ.get("PHONETK_RESUME") and not work.problem(number):
+    if stamp and stamp.run == work.options.run and under_run_script and not work.problem(number):
         print(f"{title} (already finished)", file=sys.stderr)
         _retire_outdated(work, number)
         return

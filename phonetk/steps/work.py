@@ -1,5 +1,6 @@
 """A work directory: its remembered options, and which of its stages are up to date."""
 
+import fcntl
 import hashlib
 import os
 from collections.abc import Iterable
@@ -69,6 +70,14 @@ def read_json(path: Path, kind: type[T]) -> T | None:
 
 def write_json(path: Path, value: object) -> None:
     write_text(path, msgspec.json.format(msgspec.json.encode(value)).decode() + "\n")
+
+
+def lock(root: Path, descriptor: int) -> None:
+    """The lock lasts until every process that shares the open file has closed it or died."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise PhonetkError(f"{root}: another run is using this work directory") from None
 
 
 class Work:
