@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from phonetk.events.contours import Contours, symmetric_edges
-from phonetk.events.filters import Filter, keep_apart, pick_peaks
+from phonetk.events.filters import PEAK_SPACING_MS, Filter, keep_apart, pick_peaks
 from phonetk.events.locator import BURST, Locator
 from phonetk.hmm.graphs import STATES_PER_PHONE
 from phonetk.nets.network import Network, sigmoid
@@ -17,7 +17,8 @@ BROAD_CLASSES = ("closure", "stop", "affricate", "fricative", "silence", "nasal"
 LOWEST_SCORE = 0.001
 _EDGES = symmetric_edges(3, 7, 13, 22, 35, 55, 85, 125)
 _POSTERIOR_FRAMES = np.array([-5, -3, -1, 0, 1, 3, 5])
-_BURST_SPACING_MS = 35
+_ONE_RELEASE_MS = 45
+_LESSER_RELEASE = 0.3
 _PEAK_SPREAD_MS = 6
 _BLOCK = 4096
 
@@ -83,7 +84,7 @@ class BurstDetector:
         return sigmoid(self.calibration(logits)[:, 0].astype(np.float64))
 
     def detect(self, proposals: Proposals, locator: Locator) -> np.ndarray:
-        """Rows of (seconds, probability) in time order, down to LOWEST_SCORE."""
+        """Rows of (seconds, probability) in time order, down to about LOWEST_SCORE."""
         scores = np.zeros(len(proposals.places))
         for first in range(0, len(scores), _BLOCK):
             block = slice(first, first + _BLOCK)
@@ -92,4 +93,9 @@ class BurstDetector:
         places = locator.locate(proposals.contours, proposals.places[likely], BURST, _PEAK_SPREAD_MS)
         places = np.maximum(places - locator.burst_lead, 0)
         found = np.column_stack([places / FINE_RATE, scores[likely]])[np.argsort(places, kind="stable")]
-        return found[keep_apart(np.round(found[:, 0] * FINE_RATE).astype(np.int64), found[:, 1], _BURST_SPACING_MS)]
+        places = np.round(found[:, 0] * FINE_RATE).astype(np.int64)
+        distinct = keep_apart(places, found[:, 1], PEAK_SPACING_MS)
+        found = found[distinct]
+        # Two releases this close are mostly one stop's, and the lesser is seldom the one that is labelled.
+        found[~keep_apart(places[distinct], found[:, 1], _ONE_RELEASE_MS), 1] *= _LESSER_RELEASE
+        return found

@@ -20,7 +20,7 @@ from phonetk.hmm.backends import load_backend
 from phonetk.io.records import load_record, save_record
 from phonetk.model.package import MODEL
 from phonetk.nets.logistic import fit_logistic
-from phonetk.nets.network import Network, sigmoid
+from phonetk.nets.network import Network
 from phonetk.recogniser.hybrid import PRODUCT_BACKEND, Recogniser
 from phonetk.segments import FINE_RATE, Segment
 from phonetk.settings import Settings
@@ -115,7 +115,7 @@ def _burst_lead(shard: Shard) -> np.ndarray:
 
 
 def _calibrated(proposer: Filter, networks: list[Network], folder: Path) -> BurstDetector:
-    """On each network's held-out fold. The threshold gives as many detections as there are bursts."""
+    """On each network's held-out fold. The threshold favours recall (F2): users can raise it from the scores."""
     logits, truths, originals = [], [], []
     for fold, network in enumerate(networks):
         if held_out := load_examples(folder, [fold]):
@@ -126,8 +126,10 @@ def _calibrated(proposer: Filter, networks: list[Network], folder: Path) -> Burs
             originals.append(copy[used] == 0)
     logit, truth, original = map(np.concatenate, (logits, truths, originals))
     calibration = fit_logistic(logit, truth, ridge=0.1)
-    ranked = np.sort(sigmoid(calibration(logit[original])[:, 0]))
-    threshold = np.clip(ranked[-max(1, int(truth[original].sum()))], 0.1, 0.5)
+    ranked = truth[original][np.argsort(-logit[original, 0], kind="stable")]
+    best_f2 = (5 * np.cumsum(ranked) / (4 * ranked.sum() + np.arange(1, len(ranked) + 1))).max()
+    # For calibrated scores the best threshold is F2 / 5, which is steadier than where the maximum happens to lie.
+    threshold = max(best_f2 / 5, 0.1)
     return BurstDetector(proposer, networks, calibration, float(threshold))
 
 
