@@ -40,7 +40,9 @@ def plain_multitaper(samples: np.ndarray, tapers: np.ndarray) -> np.ndarray:
 def _row(
     step: str, interface: str, theirs: float, ours: float, hours: float, start_up: object = "", quality: str = ""
 ) -> Row:
-    return [step, interface, theirs / hours, ours / hours, theirs / max(ours, 1e-3), start_up, quality]
+    if isinstance(start_up, float) and ours < 0.2 * start_up:
+        return [step, interface, theirs / hours, "lost in start-up", "", start_up, quality]
+    return [step, interface, theirs / hours, ours / hours, theirs / ours, start_up, quality]
 
 
 def _features(lang: Lang, folder: Path, recipe: str) -> list[Row]:
@@ -51,15 +53,18 @@ def _features(lang: Lang, folder: Path, recipe: str) -> list[Row]:
         start_up = least_cpu(f"{command} scp:one/wav.scp ark:/dev/null", folder)
         return least_cpu(f"{command} scp:{lang.root}/data/train/wav.scp ark:/dev/null", folder) - start_up, start_up
 
-    settings, tapers = load_settings().features.mfcc, dpss(80, 2, 3, norm=2).astype(np.float32)
+    settings, tapers = load_settings().features.mfcc, dpss(80, 2, 3, norm=2)
     kaldi, plain = timed(MFCC)[0], python_cpu(lambda: [plain_multitaper(samples, tapers) for samples in audio], 1)
+    single = python_cpu(lambda: [plain_multitaper(samples, tapers.astype(np.float32)) for samples in audio], 1)
+    fast = python_cpu(lambda: list(map(multitaper, audio)))
     cepstra, stream = timed("phonetk compute-mfcc"), timed("phonetk compute-multitaper")
     everything = hours + sum(u.duration for u in lang.data("test")) / 3600
     stage = run(f"{recipe} --stage 1 --stop-stage 1").cpu * hours / everything
     return [
         _row("MFCC", "Python", kaldi, python_cpu(lambda: [mfcc(samples, settings) for samples in audio]), hours),
         _row("MFCC", "command", kaldi, cepstra[0], hours, cepstra[1]),
-        _row("Multitaper, against scipy", "Python", plain, python_cpu(lambda: list(map(multitaper, audio))), hours),
+        _row("Multitaper, against scipy", "Python", plain, fast, hours),
+        _row("Multitaper, against scipy in float32", "Python", single, fast, hours),
         _row("Multitaper, against scipy", "command", plain, stream[0], hours, stream[1]),
         _row("Both", "recipe", kaldi + plain, stage, hours, "included"),
     ]

@@ -64,7 +64,8 @@ class Locator:
         located = np.empty(len(rough))
         for first in range(0, len(rough), _BLOCK):
             block = slice(first, first + _BLOCK)
-            places = np.round(rough[block]).astype(int)[:, None] + offsets
+            # Frame edges fall on half milliseconds, which must round the same way all through a recording.
+            places = np.floor(rough[block] + 0.501).astype(int)[:, None] + offsets
             features = contours.describe(places, EDGES)
             outputs = self.network(features.reshape(places.size, -1)).reshape(*places.shape, -1)
             scores = np.take_along_axis(outputs, pairs[block, None], axis=2).sum(axis=2) + prior
