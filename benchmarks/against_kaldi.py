@@ -90,10 +90,11 @@ def compare(recipe_name: str, corpus: Path, folder: Path, gaussians: int) -> Non
     kaldi = Kaldi(lang, folder / "kaldi")
     kaldi_training = kaldi.train(gaussians)
     # The cap leaves room for states too rare to fill it, so that we end with at least Kaldi's total.
-    cap = int(np.ceil(1.04 * kaldi.gaussians / (3 * len(lang.labels))))
-    search = {"acoustic_scales": [0.1429], "phone_bonuses": [0]}
-    mixtures = {"max_gaussians": cap, "frames_per_gaussian": 6}
-    write_yaml(config, {"hmm": {"start": "flat", "mixtures": mixtures, "search": search}})
+    cap = int(np.ceil(1.06 * kaldi.gaussians / (3 * len(lang.labels))))
+    search = {"acoustic_scales": [0.1429], "phone_bonuses": [1]}
+    mixtures = {"max_gaussians": cap, "frames_per_gaussian": 10}
+    schedule = {"passes": 54, "grow_until": 40, "realign_at": [*range(2, 10), *range(10, 53, 2)]}
+    write_yaml(config, {"hmm": {"start": "flat", "flat_start": schedule, "mixtures": mixtures, "search": search}})
     for backend in BACKENDS:
         if backend == BACKENDS[0]:  # compiles and caches
             run(f"{ROOT}/egs/toy/run.sh --work {folder}/warm --backend native --stop-stage 2")

@@ -3,12 +3,14 @@ hmm:
   mixtures:
     max_gaussians: 64
     frames_per_gaussian: 20     # a state gets one Gaussian for this many frames
-    variance_floor: 0.01        # as a share of the variance of all frames
-    variance_prior_frames: 10   # pulls each Gaussian's variance towards its state's
+    variance_floor: 0.001       # as a share of the variance of all frames
+    variance_prior_frames: 6    # pulls each Gaussian's variance towards its state's
   # A schedule re-estimates the mixtures in every pass and realigns in some. Up to pass free_until
   # realignment is unconstrained; after it, phone boundaries move by at most slack_frames at a time.
-  from_labels: {passes: 16, realign_at: [2, 3, 5, 8, 11, 14], grow_from: 3, grow_until: 12, free_until: 0, slack_frames: 0}
-  flat_start: {passes: 24, realign_at: [2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 18, 21], grow_from: 6, grow_until: 19, free_until: 4, slack_frames: 15}
+  from_labels: {passes: 30, realign_at: [2, 3, 4, 5, 7, 9, 11, 14, 17, 20, 24, 28],
+                grow_from: 3, grow_until: 22, free_until: 0, slack_frames: 3}
+  flat_start: {passes: 36, realign_at: [2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 18, 22, 26, 30, 34],
+               grow_from: 6, grow_until: 29, free_until: 4, slack_frames: 15}
   lda:                          # for front ends with more columns than cepstra, such as wav2vec2
     dimensions: 39
     splice: 3

@@ -17,6 +17,7 @@ BROAD_CLASSES = ("closure", "stop", "affricate", "fricative", "silence", "nasal"
 LOWEST_SCORE = 0.001
 _EDGES = symmetric_edges(3, 7, 13, 22, 35, 55, 85, 125)
 _POSTERIOR_FRAMES = np.array([-5, -3, -1, 0, 1, 3, 5])
+_LONGEST_CLIP_MS = 1100
 _ONE_RELEASE_MS = 45
 _LESSER_RELEASE = 0.3
 _PEAK_SPREAD_MS = 6
@@ -45,6 +46,9 @@ class Proposals:
     @staticmethod
     def of(stream: np.ndarray, contours: Contours, proposer: Filter | None, broad: np.ndarray) -> "Proposals":
         places = pick_peaks(proposer(stream)) if proposer and len(broad) else np.zeros(0, int)
+        # A clip may be cut right at a burst, where the filter sees no rise.
+        if len(stream) < _LONGEST_CLIP_MS and len(places) and places[0] > PEAK_SPACING_MS // 2:
+            places = np.append(0, places)
         return Proposals(places, contours, broad)
 
     def features(self, places: np.ndarray) -> np.ndarray:
@@ -69,18 +73,24 @@ POSTERIOR_FEATURES = len(_POSTERIOR_FRAMES) * len(BROAD_CLASSES) * STATES_PER_PH
 
 @dataclass(frozen=True)
 class BurstDetector:
-    """As in the recogniser, network k never saw fold k. Scores at or above `threshold` are bursts."""
+    """As in the recogniser, network k never saw fold k. Scores at or above `threshold` are bursts.
+
+    `clip_network` judges recordings as short as a word. Training one network on both costs accuracy on sentences.
+    """
 
     proposer: Filter
     networks: list[Network]
+    clip_network: Network
     calibration: Network
     threshold: float
 
     def without(self, fold: int) -> "BurstDetector":
         return replace(self, networks=[self.networks[fold]])
 
-    def probabilities(self, features: np.ndarray) -> np.ndarray:
-        logits = np.mean([network(features) for network in self.networks], axis=0)
+    def _probabilities(self, proposals: Proposals, places: np.ndarray) -> np.ndarray:
+        networks = [self.clip_network] if len(proposals.contours.level) < _LONGEST_CLIP_MS else self.networks
+        features = proposals.features(places)
+        logits = np.mean([network(features) for network in networks], axis=0)
         return sigmoid(self.calibration(logits)[:, 0].astype(np.float64))
 
     def detect(self, proposals: Proposals, locator: Locator) -> np.ndarray:
@@ -88,9 +98,11 @@ class BurstDetector:
         scores = np.zeros(len(proposals.places))
         for first in range(0, len(scores), _BLOCK):
             block = slice(first, first + _BLOCK)
-            scores[block] = self.probabilities(proposals.features(proposals.places[block]))
+            scores[block] = self._probabilities(proposals, proposals.places[block])
         likely = scores >= LOWEST_SCORE
         places = locator.locate(proposals.contours, proposals.places[likely], BURST, _PEAK_SPREAD_MS)
+        # Again from there, so that the time hardly depends on which of a burst's peaks proposed it.
+        places = locator.locate(proposals.contours, places, BURST, _PEAK_SPREAD_MS)
         places = np.maximum(places - locator.burst_lead, 0)
         found = np.column_stack([places / FINE_RATE, scores[likely]])[np.argsort(places, kind="stable")]
         places = np.round(found[:, 0] * FINE_RATE).astype(np.int64)

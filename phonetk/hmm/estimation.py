@@ -76,11 +76,13 @@ def update_mixtures(
     owner = np.repeat(np.arange(old.state_count), np.diff(old.offsets))
 
     def smoothed(variance: np.ndarray, frames: np.ndarray, prior: np.ndarray) -> np.ndarray:
-        return prior + (variance - prior) * frames / (frames + settings.variance_prior_frames + 1e-10)
+        # In the log domain, so that a truly narrow Gaussian in a broad state, as in silence, stays narrow.
+        own_share = frames / (frames + settings.variance_prior_frames + 1e-10)
+        return np.maximum(variance, floor) ** own_share * np.maximum(prior, floor) ** (1 - own_share)
 
     state_variances = smoothed(_mean_and_variance(by_state)[1], by_state[:, -1:], overall_variance)
     means, variances = _mean_and_variance(stats.moments)
-    variances = np.maximum(smoothed(variances, stats.moments[:, -1:], state_variances[owner]), floor)
+    variances = smoothed(variances, stats.moments[:, -1:], state_variances[owner])
     flat = not old.means.any()
     states = []
     for state, frames in enumerate(by_state[:, -1]):

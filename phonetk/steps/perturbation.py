@@ -1,21 +1,22 @@
 """Perturbed copies of training speech, as the recogniser would hear them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 
 import numpy as np
 
 from phonetk.features.augment import Condition
 from phonetk.io.data_dir import Utterance
-from phonetk.recogniser.voice import Filterbank
-from phonetk.segments import FRAME_ORIGIN, FRAME_SHIFT
+from phonetk.recogniser.voice import BANDS, Filterbank
+from phonetk.segments import FRAME_ORIGIN, FRAME_SHIFT, SAMPLE_RATE
 from phonetk.settings import AugmentationSettings
 from phonetk.steps.jobs import Shard
 from phonetk.steps.sampling import minutes_of, sample_ids
 
 _UTTERANCES_PER_CONDITION = 3
 _FEWEST_COPIES = 2
+_CLIP_PHONES = 2, 9
 
 
 def voice_of(utterance: Utterance) -> np.ndarray:
@@ -61,3 +62,15 @@ def perturbed(shard: Shard, copies: int, speed_range: float, prior_shape: np.nda
                     frames = np.clip((centres - FRAME_ORIGIN) // FRAME_SHIFT, 0, len(embedding) - 1).astype(int)
                     inputs = bank.inputs(voice, prior_shape, embedding[frames])
                     yield Copy(utterance, number, condition.speed, samples, frames, inputs)
+
+
+def clips(copy: Copy, prior_shape: np.ndarray) -> Iterator[tuple[float, Copy]]:
+    """A copy cut at phone boundaries into pieces as short as words, each normalised alone; with their start times."""
+    starts = np.array([phone.start for phone in copy.utterance.phones()]) / copy.speed
+    cuts = np.cumsum(np.random.default_rng([len(copy.samples), copy.number]).integers(*_CLIP_PHONES, len(starts)))
+    for start, end in pairwise(starts[cuts[cuts < len(starts)]]):
+        samples = copy.samples[round(start * SAMPLE_RATE) : round(end * SAMPLE_RATE)]
+        bank = Filterbank.of(samples)
+        rows = np.minimum(int(start / FRAME_SHIFT) + np.arange(len(bank.energies)), len(copy.frames) - 1)
+        inputs = bank.inputs(bank.voice, prior_shape, copy.inputs[rows, BANDS:])
+        yield start, replace(copy, samples=samples, frames=copy.frames[rows], inputs=inputs)

@@ -1,7 +1,6 @@
 """Stage 5: the paper's filters, then the non-linear burst detector and the locator."""
 
 import logging
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,12 +21,12 @@ from phonetk.model.package import MODEL
 from phonetk.nets.logistic import fit_logistic
 from phonetk.nets.network import Network
 from phonetk.recogniser.hybrid import PRODUCT_BACKEND, Recogniser
-from phonetk.segments import FINE_RATE, Segment
+from phonetk.segments import FINE_RATE, SAMPLE_RATE, Segment
 from phonetk.settings import Settings
 from phonetk.steps.examples import has_examples, load_examples, save_examples
 from phonetk.steps.jobs import Shard, make_shards
 from phonetk.steps.lang import Lang
-from phonetk.steps.perturbation import perturbed, plan_copies
+from phonetk.steps.perturbation import Copy, clips, perturbed, plan_copies
 from phonetk.steps.stage import Stage, checkpoint
 from phonetk.steps.train_filters import (
     reference_bursts,
@@ -41,6 +40,7 @@ LOCATOR = "exp/detector/locator.safetensors"
 DETECTOR = f"exp/detector/nonlinear/{MODEL}"
 _SPEED_RANGE = 0.08
 _CALIBRATION_COPIES = 2
+_CLIPS = 999  # filed like one more fold
 log = logging.getLogger(__name__)
 
 
@@ -54,35 +54,53 @@ class _Job:
     copies: int
     scratch: Path
 
+    def _peaks(
+        self, copy: Copy, stream: np.ndarray, contours: Contours, recogniser: Recogniser, start: float | None
+    ) -> list[np.ndarray]:
+        """Features, outcomes and each peak's copy. `start` is where a clip begins in its copy; None for all of it."""
+        scorer = recogniser.scorer(recogniser.state_scores(copy.inputs))
+        (posteriors,) = recogniser.search.posteriors([scorer], load_backend(PRODUCT_BACKEND))
+        found = Proposals.of(
+            stream, contours, self.proposer, broad_posteriors(posteriors, self.lang.labels, self.lang.phones)
+        )
+        bursts = copy.utterance.burst_times() / copy.speed - (start or 0)
+        outcomes = found.outcomes(bursts[(bursts > -1e-4) & (bursts < len(copy.samples) / SAMPLE_RATE - 1e-3)])
+        return [found.features(found.places).astype(np.float16), outcomes, np.full(len(outcomes), copy.number)]
+
+    def _landmarks(self, copy: Copy, contours: Contours) -> list[np.ndarray]:
+        phones, utterance = self.lang.phones, copy.utterance
+        tokens = [
+            Segment(t.start / copy.speed, t.end / copy.speed, t.label) for t in phones.for_training(utterance.phones())
+        ]
+        onsets = acoustic_onsets(utterance.burst_times(), utterance.stream()) / copy.speed
+        marks = landmarks(tokens, self.lang.labels, onsets, phones.members("stop"), phones.members(*SONORANTS))
+        return [
+            contours.values.astype(np.float16),
+            contours.level,
+            marks,
+            np.array([[len(contours.level), len(marks)]]),
+        ]
+
     def write_examples(self, job: FoldedShard) -> None:
         shard, folds = job
         if has_examples(self.scratch / "landmarks", shard.number):
             return
-        phones, labels = self.lang.phones, self.lang.labels
         recogniser = load_record(self.lang.root / "exp/recogniser" / MODEL, Recogniser)
         blind = [recogniser.without(fold) for fold in range(len(recogniser.networks))]
         cepstra = load_front_end(self.settings.features).cepstra
-        peaks = []
-
-        def examples() -> Iterator[tuple[int, list[np.ndarray]]]:
-            for copy in perturbed(shard, self.copies, _SPEED_RANGE, recogniser.prior_shape, cepstra):
-                fold, bursts = folds[copy.utterance.id], copy.utterance.burst_times() / copy.speed
+        peaks, marked = [], []
+        for whole in perturbed(shard, self.copies, _SPEED_RANGE, recogniser.prior_shape, cepstra):
+            fold = folds[whole.utterance.id]
+            pieces = clips(whole, recogniser.prior_shape) if self.proposer and whole.number % 3 != 2 else ()
+            for start, copy in [(None, whole), *pieces]:
                 stream = multitaper(copy.samples, self.settings.features.tapers, bands=True)
                 contours = Contours.of(stream)
                 if self.proposer:
-                    scorer = blind[fold].scorer(blind[fold].state_scores(copy.inputs))
-                    (posteriors,) = blind[fold].search.posteriors([scorer], load_backend(PRODUCT_BACKEND))
-                    found = Proposals.of(stream, contours, self.proposer, broad_posteriors(posteriors, labels, phones))
-                    features = found.features(found.places).astype(np.float16)
-                    peaks.append((fold, [features, found.outcomes(bursts), np.full(len(features), copy.number)]))
-                spoken = phones.for_training(copy.utterance.phones())
-                tokens = [Segment(token.start / copy.speed, token.end / copy.speed, token.label) for token in spoken]
-                onsets = acoustic_onsets(copy.utterance.burst_times(), copy.utterance.stream()) / copy.speed
-                marks = landmarks(tokens, labels, onsets, phones.members("stop"), phones.members(*SONORANTS))
-                sizes = np.array([[len(stream), len(marks)]])
-                yield 0, [contours.values.astype(np.float16), contours.level, marks, sizes]
-
-        marked = list(examples())
+                    peaks.append(
+                        (fold if start is None else _CLIPS, self._peaks(copy, stream, contours, blind[fold], start))
+                    )
+                if start is None:
+                    marked.append((0, self._landmarks(copy, contours)))
         save_examples(self.scratch / "peaks", shard.number, peaks)
         save_examples(self.scratch / "landmarks", shard.number, marked)
 
@@ -97,13 +115,13 @@ class _Job:
     def _train_classifier(self, fold: int) -> Network:
         from phonetk.events.training import train_classifier
 
-        features, outcomes, _ = load_examples(
-            self.scratch / "peaks", set(range(self.settings.recogniser.folds)) - {fold}
-        )
+        # The clips' network also gets one fold of sentences, for pauses and long contexts.
+        seen = {_CLIPS, 0} if fold == _CLIPS else set(range(self.settings.recogniser.folds)) - {fold}
+        features, outcomes, _ = load_examples(self.scratch / "peaks", seen)
         return train_classifier(features, outcomes, self.settings.detectors.classifier, fold)
 
     def train(self, fold: int | None) -> Network:
-        """A fold's classifier, or for None the locator's network."""
+        """The classifier that holds out a fold, or the one for _CLIPS, or for None the locator's network."""
         compute = self._train_locator if fold is None else partial(self._train_classifier, fold)
         return checkpoint(self.scratch / f"network{fold}", Network, compute)
 
@@ -114,7 +132,7 @@ def _burst_lead(shard: Shard) -> np.ndarray:
     return np.array([FINE_RATE * leads.sum(), len(leads)])
 
 
-def _calibrated(proposer: Filter, networks: list[Network], folder: Path) -> BurstDetector:
+def _calibrated(proposer: Filter, networks: list[Network], clip_network: Network, folder: Path) -> BurstDetector:
     """On each network's held-out fold. The threshold favours recall (F2): users can raise it from the scores."""
     logits, truths, originals = [], [], []
     for fold, network in enumerate(networks):
@@ -130,7 +148,7 @@ def _calibrated(proposer: Filter, networks: list[Network], folder: Path) -> Burs
     best_f2 = (5 * np.cumsum(ranked) / (4 * ranked.sum() + np.arange(1, len(ranked) + 1))).max()
     # For calibrated scores the best threshold is F2 / 5, which is steadier than where the maximum happens to lie.
     threshold = max(best_f2 / 5, 0.1)
-    return BurstDetector(proposer, networks, calibration, float(threshold))
+    return BurstDetector(proposer, networks, clip_network, calibration, float(threshold))
 
 
 def train_detectors(stage: Stage) -> None:
@@ -149,9 +167,9 @@ def train_detectors(stage: Stage) -> None:
     job = _Job(lang, settings, proposer, copies, stage.scratch)
     list(stage.jobs.map(job.write_examples, with_folds(shards, folds), "perturbed copies"))
     locator, *networks = stage.jobs.map(
-        job.train, [None, *range(settings.recogniser.folds if proposer else 0)], "networks"
+        job.train, [None, *([*range(settings.recogniser.folds), _CLIPS] if proposer else [])], "networks"
     )
     lead, bursts = stage.jobs.sum(_burst_lead, shards, "burst labels")
     save_record(stage.out / LOCATOR, Locator(locator, float(lead / max(bursts, 1))))
     if proposer:
-        save_record(stage.out / DETECTOR, _calibrated(proposer, networks, stage.scratch / "peaks"))
+        save_record(stage.out / DETECTOR, _calibrated(proposer, networks[:-1], networks[-1], stage.scratch / "peaks"))

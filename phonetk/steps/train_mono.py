@@ -21,7 +21,7 @@ from phonetk.io.files import write_pairs
 from phonetk.io.records import save_record
 from phonetk.io.tables import write_ark
 from phonetk.model.package import LEXICON, MODEL
-from phonetk.settings import HmmSettings, MixtureSettings
+from phonetk.settings import HmmSettings, MixtureSettings, Schedule
 from phonetk.steps.gmm_inference import align_gmm
 from phonetk.steps.gmm_training import (
     Trainer,
@@ -39,6 +39,7 @@ from phonetk.steps.stage import Stage, checkpoint
 from phonetk.steps.tuning import HELD_OUT_MINUTES, grid_errors, search_grid, tuned
 
 _TUNING_FOLDS = 4
+_WITHIN_BOUNDARIES = Schedule(passes=1, realign_at=[1], grow_from=1, grow_until=1, free_until=0, slack_frames=0)
 
 
 def _first_states(lang: Lang, from_labels: bool, shard: Shard) -> list[np.ndarray]:
@@ -70,7 +71,7 @@ def mixture_settings(projection: Projection, settings: HmmSettings) -> MixtureSe
 def train_afresh(
     like: GmmHmm, shards: Sequence[Shard], settings: HmmSettings, backend: str, folder: Path, jobs: Jobs
 ) -> tuple[GmmHmm, list[Shard]]:
-    """A model with `like`'s phones and front end, trained from nothing within the shards' phone boundaries."""
+    """A model with `like`'s phones and front end, trained from nothing, starting from the shards' alignments."""
     labels, projection = like.search.labels, like.projection
     if projection.columns > projection.cepstra:
         spliced = replace(projection, reach=settings.lda.splice, lda=None)
@@ -125,7 +126,10 @@ def train_mono(stage: Stage) -> None:
         trainer = Trainer(stage.backend, settings.mixtures, settings.flat_start, lang)
         model, shards = trainer.train(model, shards, stage.scratch / "flat start", jobs)
     if from_labels or columns > projection.cepstra:
-        model, shards = train_afresh(model, shards, settings, stage.backend, stage.scratch / "mono", jobs)
+        model, _ = train_afresh(model, shards, settings, stage.backend, stage.scratch / "mono", jobs)
+        # Training lets boundaries drift, which suits the mixtures; later stages should learn the labelled ones.
+        trainer = Trainer(stage.backend, settings.mixtures, _WITHIN_BOUNDARIES)
+        _, shards = trainer.train(model, shards, stage.scratch / "alignment", jobs)
     model = _tune(_with_bigram(model, shards, jobs), shards, stage)
     save_record(out / MODEL, model)
     offsets = write_ark(out / "ali.ark", ((u.id, u.states().astype(np.float32)) for u in utterances_of(shards)))
