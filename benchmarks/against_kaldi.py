@@ -90,18 +90,38 @@ def compare(recipe_name: str, corpus: Path, folder: Path, gaussians: int) -> Non
     kaldi = Kaldi(lang, folder / "kaldi")
     kaldi_training = kaldi.train(gaussians)
     # The cap leaves room for states too rare to fill it, so that we end with at least Kaldi's total.
-    cap = int(np.ceil(1.06 * kaldi.gaussians / (3 * len(lang.labels))))
-    search = {"acoustic_scales": [0.1429], "phone_bonuses": [1]}
-    mixtures = {"max_gaussians": cap, "frames_per_gaussian": 10}
-    schedule = {"passes": 54, "grow_until": 40, "realign_at": [*range(2, 10), *range(10, 53, 2)]}
-    write_yaml(config, {"hmm": {"start": "flat", "flat_start": schedule, "mixtures": mixtures, "search": search}})
+    mixtures = {
+        "max_gaussians": int(np.ceil(1.06 * kaldi.gaussians / (3 * len(lang.labels)))),
+        "frames_per_gaussian": 10,
+    }
+    # The recipe's own start uses the corpus's phone times, which Kaldi's cannot; it also tunes the bigram's weight.
+    starts: dict[str, dict[str, object]] = {
+        "flat start": {"start": "flat", "search": {"acoustic_scales": [0.1429], "phone_bonuses": [1]}},
+        "from labels": {},
+    }
+    run(f"{ROOT}/egs/toy/run.sh --work {folder}/warm --backend native --stop-stage 2")  # compiles and caches
+    heard: Labels = {}
     for backend in BACKENDS:
-        if backend == BACKENDS[0]:  # compiles and caches
-            run(f"{ROOT}/egs/toy/run.sh --work {folder}/warm --backend native --stop-stage 2")
-        training = run(f"{recipe} --config {config} --backend {backend} --stage 2 --stop-stage 2").cpu
-        model = load_record(work / "exp/mono/model.safetensors", GmmHmm)
-        if backend == BACKENDS[0]:
-            (decoding, heard), (aligning, aligned) = kaldi.decode(model.search.bigram), kaldi.align()
+        for start, settings in starts.items():
+            write_yaml(config, {"hmm": {"mixtures": mixtures, **settings}})
+            training = run(f"{recipe} --config {config} --backend {backend} --stage 2 --stop-stage 2").cpu
+            model = load_record(work / "exp/mono/model.safetensors", GmmHmm)
+            if not heard:
+                (decoding, heard), (aligning, aligned) = kaldi.decode(model.search.bigram), kaldi.align()
+            run_model(work / "exp/mono", work / "data/test", folder / "out", ["hypothesis"], "native", 1)
+            quality = f"PER {per(heard)} / {per(read_ctm(folder / 'out/hyp.ctm'))}; "
+            quality += f"{kaldi.gaussians} / {len(model.mixtures.weights)} Gaussians"
+            rows.append(
+                _row(
+                    f"Training, {backend}, {start}",
+                    "recipe",
+                    kaldi_training,
+                    training,
+                    train_hours,
+                    "included",
+                    quality,
+                )
+            )
         for step, command, wanted, theirs in (
             ("Decoding", "decode", "hypothesis", decoding),
             ("Alignment", "force-align", "phones", aligning),
@@ -111,10 +131,6 @@ def compare(recipe_name: str, corpus: Path, folder: Path, gaussians: int) -> Non
             seconds = least_cpu(script.format(work / "data/test"), folder, 2) - start_up
             if command == "decode":
                 quality = f"PER {per(heard)} / {per(read_ctm(folder / 'out/hyp.ctm'))}"
-                sizes = f"{quality}; {kaldi.gaussians} / {len(model.mixtures.weights)} Gaussians"
-                rows.append(
-                    _row(f"Training, {backend}", "recipe", kaldi_training, training, train_hours, "included", sizes)
-                )
             else:
                 quality = f"within 20 ms {near(aligned)} / {near(read_ctm(folder / 'out/ali.ctm'))}"
             call = partial(run_model, work / "exp/mono", work / "data/test", folder / "out", [wanted], backend, 1)

@@ -22,6 +22,7 @@ from phonetk.scoring import roc
 from phonetk.scoring.timing import share_within
 from phonetk.segments import FINE_RATE, SAMPLE_RATE, Segment
 from phonetk.steps.lang import Lang
+from phonetk.steps.work import Work
 
 _STOPS = "p", "t", "k", "b", "d", "g"
 
@@ -63,7 +64,7 @@ def measure(timit: Path, scratch: Path, wanted: list[str]) -> None:
                 write_textgrid(
                     base.with_suffix(".TextGrid"), TextGrid(0, audio_duration(audio), [Tier("phones", phones)])
                 )
-        stages = ["--stop-stage 7"]
+        stages = [f"--stop-stage 7 --backend {Work.open(timit).options.backend}"]
         if kind == "whole":  # detector C does not depend on the networks, so they are kept tiny
             tiny = {"max_steps": 1}
             settings["phones"]["stop_labels"] = "whole"

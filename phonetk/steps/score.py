@@ -81,11 +81,10 @@ def _material(works: Sequence[Work]) -> Material:
         if (path := lang.root / "exp/detector/linear" / FILTER).exists():
             filters |= dict.fromkeys((utterance.id for utterance in lang.data("test")), load_record(path, Filter))
     speakers = {utterance.speaker for utterance in utterances.values()}
-    size = (
-        f"Tested on {len(utterances)} utterances by {len(speakers)} speakers"
-        + f", pooled over {len(works)} folds" * (len(works) > 1)
-    )
-    notes = [*_caveats(works[0], langs[0]), f"{size}. Intervals are 95%, by bootstrap over speakers."]
+    who = f"{len(speakers)} speakers" if len(speakers) > 1 else "one speaker"
+    size = f"Tested on {len(utterances)} utterances by {who}" + f", pooled over {len(works)} folds" * (len(works) > 1)
+    intervals = " Intervals are 95%, by bootstrap over speakers." * (len(speakers) > 1)
+    notes = [*_caveats(works[0], langs[0]), f"{size}.{intervals}"]
     table = Table(["system", "measure", "value", "low", "high"], results)
     return Material(notes, table, outputs, utterances, _loops(langs), filters, settings.report.utterance)
 
