@@ -17,7 +17,7 @@ BROAD_CLASSES = ("closure", "stop", "affricate", "fricative", "silence", "nasal"
 LOWEST_SCORE = 0.001
 _EDGES = symmetric_edges(3, 7, 13, 22, 35, 55, 85, 125)
 _POSTERIOR_FRAMES = np.array([-5, -3, -1, 0, 1, 3, 5])
-_LONGEST_CLIP_MS = 1100
+LONGEST_CLIP_MS = 1100
 _ONE_RELEASE_MS = 45
 _LESSER_RELEASE = 0.3
 _PEAK_SPREAD_MS = 6
@@ -47,7 +47,7 @@ class Proposals:
     def of(stream: np.ndarray, contours: Contours, proposer: Filter | None, broad: np.ndarray) -> "Proposals":
         places = pick_peaks(proposer(stream)) if proposer and len(broad) else np.zeros(0, int)
         # A clip may be cut right at a burst, where the filter sees no rise.
-        if len(stream) < _LONGEST_CLIP_MS and len(places) and places[0] > PEAK_SPACING_MS // 2:
+        if len(stream) < LONGEST_CLIP_MS and len(places) and places[0] > PEAK_SPACING_MS // 2:
             places = np.append(0, places)
         return Proposals(places, contours, broad)
 
@@ -88,7 +88,7 @@ class BurstDetector:
         return replace(self, networks=[self.networks[fold]])
 
     def _probabilities(self, proposals: Proposals, places: np.ndarray) -> np.ndarray:
-        networks = [self.clip_network] if len(proposals.contours.level) < _LONGEST_CLIP_MS else self.networks
+        networks = [self.clip_network] if len(proposals.contours.level) < LONGEST_CLIP_MS else self.networks
         features = proposals.features(places)
         logits = np.mean([network(features) for network in networks], axis=0)
         return sigmoid(self.calibration(logits)[:, 0].astype(np.float64))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from phonetk.events.bursts import BurstDetector, Proposals, broad_posteriors
+from phonetk.events.bursts import LONGEST_CLIP_MS, BurstDetector, Proposals, broad_posteriors
 from phonetk.events.contours import Contours
 from phonetk.events.filters import Filter
 from phonetk.events.locator import Locator, landmarks
@@ -96,9 +96,11 @@ class _Job:
                 stream = multitaper(copy.samples, self.settings.features.tapers, bands=True)
                 contours = Contours.of(stream)
                 if self.proposer:
-                    peaks.append(
-                        (fold if start is None else _CLIPS, self._peaks(copy, stream, contours, blind[fold], start))
-                    )
+                    found = self._peaks(copy, stream, contours, blind[fold], start)
+                    if start is None:
+                        peaks.append((fold, found))
+                    if start is not None or len(stream) < LONGEST_CLIP_MS:
+                        peaks.append((_CLIPS, found))
                 if start is None:
                     marked.append((0, self._landmarks(copy, contours)))
         save_examples(self.scratch / "peaks", shard.number, peaks)
