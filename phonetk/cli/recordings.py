@@ -37,7 +37,7 @@ def _annotate(arguments: Arguments) -> int:
     from phonetk.steps.annotate import annotate_one, write_annotations
 
     write_annotations(batch := _batch(arguments), partial(annotate_one, arguments.tier), arguments.tier)
-    return min(batch.failures, 1)
+    return batch.finish()
 
 
 def _align(arguments: Arguments) -> int:
@@ -45,14 +45,14 @@ def _align(arguments: Arguments) -> int:
 
     aligning = Aligning(arguments.text, arguments.tier, arguments.phones, arguments.lexicon, arguments.g2p)
     write_annotations(batch := _batch(arguments), aligning, arguments.tier)
-    return min(batch.failures, 1)
+    return batch.finish()
 
 
 def _extract(arguments: Arguments) -> int:
     from phonetk.steps.cut import extract
 
     extract(batch := _batch(arguments), _selection(batch, arguments, arguments.phones), arguments.margin)
-    return min(batch.failures, 1)
+    return batch.finish()
 
 
 def _enhance(arguments: Arguments) -> int:
@@ -63,7 +63,7 @@ def _enhance(arguments: Arguments) -> int:
     if not phones:
         raise PhonetkError("this model has no target phones: name some with --phones")
     enhance(batch, _selection(batch, arguments, phones), arguments.gain)
-    return min(batch.failures, 1)
+    return batch.finish()
 
 
 def _plot(arguments: Arguments) -> None:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -67,7 +67,7 @@ def _output_stems(files: Sequence[Path]) -> list[Path]:
 
 @dataclass
 class Batch:
-    """`failures` counts the files that could not be done."""
+    """`failures` has a line for each file that could not be done."""
 
     model_folder: Path
     paths: Sequence[Path]
@@ -76,15 +76,20 @@ class Batch:
     channel: int | None = None
     speakers: Literal["folder", "file"] = "folder"
     jobs: int | None = None
-    failures: int = 0
+    failures: list[str] = field(default_factory=list)
 
     @property
     def model(self) -> Model:
         return _load(self.model_folder, self.labels, self.channel)
 
     def fail(self, message: str) -> None:
-        log.error("%s", message)
-        self.failures += 1
+        self.failures.append(message)
+
+    def finish(self) -> int:
+        """Names the failures last, where no progress bar can hide them. Returns the exit status."""
+        for message in self.failures:
+            log.error("%s", message)
+        return int(bool(self.failures))
 
     def _files(self) -> list[Path]:
         files, out = [], self.out.resolve()
