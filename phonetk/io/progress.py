@@ -14,6 +14,7 @@ def progress_bar(total: float, label: str, shown: bool = True) -> Any:
         total=total,
         desc=label,
         leave=False,
+        position=0,
         disable=not shown,
         miniters=0,
         delay=0.2 if terminal else 0.5,
