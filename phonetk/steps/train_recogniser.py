@@ -22,11 +22,12 @@ from phonetk.steps.gmm_training import bigram_counts
 from phonetk.steps.jobs import Shard, subset
 from phonetk.steps.lang import Lang
 from phonetk.steps.perturbation import perturbed, plan_copies, voice_of
-from phonetk.steps.sampling import assign_folds, sample_ids, speaker_shards, utterances_of
+from phonetk.steps.sampling import assign_folds, minutes_of, sample_ids, speaker_shards, utterances_of
 from phonetk.steps.stage import Stage, checkpoint
 from phonetk.steps.tuning import HELD_OUT_MINUTES, grid_errors, tuned
 
 _SPEED_RANGE = 0.13
+_LARGE_CORPUS_MINUTES = 45
 
 # A shard, and the fold of each of its utterances.
 FoldedShard = tuple[Shard, dict[str, int]]
@@ -103,6 +104,17 @@ def for_wide_features(settings: RecogniserSettings) -> RecogniserSettings:
     return change(settings, augmentation=augmentation, net=change(settings.net, epochs=2.5 * settings.net.epochs))
 
 
+def for_large_corpus(settings: RecogniserSettings) -> RecogniserSettings:
+    """What keeps a network from memorising minutes of speech keeps it from learning hours."""
+    change = msgspec.structs.replace
+    return change(
+        settings,
+        augmentation=change(settings.augmentation, copies=min(settings.augmentation.copies, 3)),
+        net=change(settings.net, dropout=settings.net.dropout / 5),
+        dilations=[*settings.dilations, len(settings.dilations) + 1],
+    )
+
+
 def training_folds(lang: Lang, utterances: list[Utterance], count: int) -> dict[str, int]:
     """Every fold has utterances that count in phone training; the others join their speaker's fold."""
     scored = list(filter(lang.is_scored, utterances))
@@ -119,6 +131,8 @@ def train_recogniser(stage: Stage) -> None:
     if mono.projection.columns > cepstra:
         settings = for_wide_features(settings)
     utterances = lang.with_alignments(lang.data("train"))
+    if minutes_of(utterances) > _LARGE_CORPUS_MINUTES:
+        settings = for_large_corpus(settings)
     folds = training_folds(lang, utterances, settings.folds)
     shards = subset(speaker_shards(utterances, voice_of, jobs), lang.is_scored)
     voices = np.array(list({speaker: voice for shard in shards for speaker, voice in shard.speakers.items()}.values()))
