@@ -9,8 +9,8 @@ hmm:
   # realignment is unconstrained; after it, phone boundaries move by at most slack_frames at a time.
   from_labels: {passes: 30, realign_at: [2, 3, 4, 5, 7, 9, 11, 14, 17, 20, 24, 28],
                 grow_from: 3, grow_until: 22, free_until: 0, slack_frames: 3}
-  flat_start: {passes: 36, realign_at: [2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 18, 22, 26, 30, 34],
-               grow_from: 6, grow_until: 29, free_until: 4, slack_frames: 15}
+  flat_start: {passes: 44, realign_at: [2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 18, 20, 23, 26, 29, 32, 35, 38, 41],
+               grow_from: 6, grow_until: 24, free_until: 4, slack_frames: 15}
   lda:                          # for front ends with more columns than cepstra, such as wav2vec2
     dimensions: 39
     splice: 3

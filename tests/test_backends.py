@@ -84,6 +84,33 @@ def test_a_pruned_search_follows_a_long_transcript(backend, longest):
     assert graph.states[path.nodes].tolist() == truth.tolist()
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_pruned_searches_of_words_with_long_rivals_and_pauses_are_exact_on_clear_speech(backend, seed):
+    rng, tasks, truths = np.random.default_rng(seed), [], []
+    for word_count in (1, 12, 5):
+        words = [[rng.integers(1, 20, rng.integers(1, 30)).tolist() for _ in range(3)] for _ in range(word_count)]
+        phones = np.concatenate([[0, *ways[rng.integers(3)]] for ways in words])
+        lengths = np.where(phones == 0, rng.integers(3, 900, len(phones)), rng.integers(3, 14, len(phones)))
+        truths.append(even_states(phones, np.cumsum([0, *lengths])))
+        scores = rng.normal(0, 1, (len(truths[-1]), 60)) + 12 * np.eye(60)[truths[-1]]
+        graph = word_graph([[[[way]] for way in ways] for ways in words], pause=0).expand(np.full(60, 0.5), 1.0)
+        tasks.append(Task(graph, TableScorer(scores.astype(np.float32))))
+    exact = load_backend("native").best_paths(tasks)
+    for task, truth, path, best in zip(tasks, truths, backend.best_paths(tasks, beam=40), exact, strict=True):
+        assert task.graph.states[path.nodes].tolist() == truth.tolist()
+        assert path.score == pytest.approx(best.score)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_pruned_search_of_noise_finds_a_legal_path_whenever_one_fits(backend, seed):
+    rng = np.random.default_rng(seed)
+    graph = phone_chain(rng.integers(4, size=100)).expand(rng.uniform(0.2, 0.9, 12), 1.0)
+    too_short, *paths = backend.best_paths([Task(graph, table(rng, n, 12)) for n in (299, 300, 301, 340, 2000)], 5)
+    assert too_short is None
+    for path in paths:
+        assert (path.nodes[0], path.nodes[-1]) == (0, 299) and set(np.diff(path.nodes)) <= {0, 1}
+
+
 def test_a_beam_too_narrow_to_reach_the_end_still_finds_a_path(backend):
     scores = np.zeros((12, 9), np.float32)
     scores[:, 0] = 100

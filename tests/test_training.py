@@ -19,6 +19,7 @@ from phonetk.steps.gmm_training import Trainer, feature_stats
 from phonetk.steps.jobs import Jobs
 from phonetk.steps.lang import Lang
 from phonetk.steps.sampling import speaker_shards, utterances_of
+from phonetk.steps.train_mono import train_afresh
 
 SETTINGS = load_settings()
 
@@ -97,7 +98,19 @@ def test_every_alignment_of_training_is_pomegranates(toy, tmp_path, monkeypatch,
         shards = speaker_shards(lang.with_alignments(lang.data("train")), feature_stats, jobs)
         flat = GmmHmm.flat(lang.phones, lang.labels, mono.projection, 10)
         Trainer("pomegranate", SETTINGS.hmm.mixtures, schedule, lang).train(flat, shards, tmp_path, jobs)
-    assert sum(frames) == 3 * sum(len(utterance.states()) for utterance in utterances_of(shards))
+    # Windows of an unconstrained search overlap, so they see some frames twice.
+    assert 3 <= sum(frames) / sum(len(utterance.states()) for utterance in utterances_of(shards)) < 3.001 + words
+
+
+def test_both_backends_train_the_same_model_from_labels(toy, tmp_path):
+    lang, mono = Lang.of(toy), load_record(toy / "exp/mono/model.safetensors", GmmHmm)
+    with Jobs(1) as jobs:
+        shards = speaker_shards(lang.with_alignments(lang.data("train")), feature_stats, jobs)
+        native, dense = (
+            train_afresh(mono, shards, SETTINGS.hmm, backend, tmp_path / backend, jobs)[0].mixtures
+            for backend in ("native", "pomegranate")
+        )
+    assert np.array_equal(native.means, dense.means)
 
 
 def test_bigram_rows_are_distributions_that_prefer_what_was_seen():

@@ -10,7 +10,7 @@ from phonetk.errors import PhonetkError
 from phonetk.hmm.backends import Backend, Scorer, Task
 from phonetk.hmm.graphs import STATES_PER_PHONE, Graph, PhoneGraph, phone_loop
 
-_ALIGNMENT_BEAM = 150  # in unscaled log likelihood
+_ALIGNMENT_BEAM = 300  # in unscaled log likelihood
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,10 @@ class Search:
     ) -> list[np.ndarray | None]:
         """Per-frame nodes of each expanded transcript, or None if it has too many phones for its frames."""
         graphs = [transcript.expand(self.stay, self.scale) for transcript in transcripts]
-        if windows is not None:
-            graphs = [graph.limited_to(own) for graph, own in zip(graphs, windows, strict=True)]
-        paths = backend.best_paths(list(map(Task, graphs, scorers)), _ALIGNMENT_BEAM * self.scale)
+        beam: float | None = _ALIGNMENT_BEAM * self.scale
+        if windows is not None:  # they prune enough, and alike on every backend
+            graphs, beam = [graph.limited_to(own) for graph, own in zip(graphs, windows, strict=True)], None
+        paths = backend.best_paths(list(map(Task, graphs, scorers)), beam)
         return [path.nodes if path else None for path in paths]
 
 

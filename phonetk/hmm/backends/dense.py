@@ -3,8 +3,9 @@
 A dense search costs the square of its nodes for every frame, so each kind of graph is first made small.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
+from itertools import cycle, groupby
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,22 +15,17 @@ from pomegranate.hmm import DenseHMM
 
 from phonetk.errors import PhonetkError
 from phonetk.hmm.backends import BestPath, Task, node_scores
-from phonetk.hmm.backends.reshaping import (
-    Dense,
-    dense_graph,
-    fold_into_ring,
-    frames_to_end,
-    is_windowed_chain,
-    ring_size,
-)
+from phonetk.hmm.backends.reshaping import Dense, fold_into_ring, is_windowed_chain, ring_size
+from phonetk.hmm.backends.sliding import SlidingSearch
 from phonetk.hmm.graphs import Graph
 
 MAX_DENSE_NODES = 2000
 _BATCH_CELLS = 200_000  # of (tasks, nodes, nodes): larger batches fall out of the cache
-_BATCH_SCORES = 2**24
-_SLIDE_ABOVE_NODES = 200
-_SLIDE_NODES = 128
-_SLIDE_FRAMES = 192
+_BATCH_SCORES = 2**23
+_SLIDING_TASKS = 64
+
+# Answers under each task's place in the sequence.
+_Method = Callable[[Sequence[Task]], dict[int, BestPath | None]]
 
 
 def _whole(graph: Graph) -> Dense:
@@ -37,57 +33,68 @@ def _whole(graph: Graph) -> Dense:
         raise PhonetkError(
             f"a graph of {len(graph)} states is past pomegranate's limit of {MAX_DENSE_NODES}: use --backend native"
         )
-    return dense_graph(graph, np.arange(len(graph)))
+    return Dense.of(graph, np.arange(len(graph)))
 
 
-def _hmm(graph: Dense, dtype: torch.dtype) -> Any:
-    """With one more state, entered by the final weights, which absorbs a batch's padding."""
-    size = len(graph.initial)
-    edges = np.full((size + 1, size + 1), -np.inf)
-    edges[:size, :size], edges[:size, size], edges[size, size] = graph.edges, graph.final, 0
-    starts, ends = np.append(graph.initial, -np.inf), np.append(np.full(size, -np.inf), 0)
+def _hmm(graphs: Sequence[Dense], dtype: torch.dtype) -> Any:
+    """With one more state, entered by the final weights, which absorbs a batch's padding.
+
+    Several graphs, one for each sequence of a batch, work in viterbi() alone, which broadcasts them.
+    """
+    size = max(len(graph.initial) for graph in graphs) + 1
+    edges = np.full((len(graphs), size, size), -np.inf)
+    starts, ends = np.full((2, len(graphs), size), -np.inf)
+    for number, graph in enumerate(graphs):
+        own = slice(len(graph.initial))
+        edges[number, own, own], edges[number, own, -1], starts[number, own] = graph.edges, graph.final, graph.initial
+    edges[:, -1, -1] = ends[:, -1] = 0
     # Emissions are passed in, so the distributions only give the size. The constructor takes
     # probabilities and refuses weights above one, so the logs are set afterwards.
-    hmm = DenseHMM([SimpleNamespace(d=1)] * (size + 1)).to(dtype)
-    hmm.edges, hmm.starts, hmm.ends = (torch.from_numpy(part).to(dtype) for part in (edges, starts, ends))
+    hmm = DenseHMM([SimpleNamespace(d=1)] * size).to(dtype)
+    hmm.edges, hmm.starts, hmm.ends = (torch.from_numpy(part).to(dtype).squeeze(0) for part in (edges, starts, ends))
     return hmm
 
 
-def _padded(scores: Sequence[np.ndarray], dtype: torch.dtype) -> torch.Tensor:
-    batch = np.full((len(scores), max(map(len, scores)) + 1, scores[0].shape[1] + 1), -np.inf, np.float32)
+def _padded(scores: Sequence[np.ndarray]) -> torch.Tensor:
+    frames, nodes = np.max([own.shape for own in scores], axis=0)
+    batch = np.full((len(scores), frames + 1, nodes + 1), -np.inf, scores[0].dtype)
     for row, own in zip(batch, scores, strict=True):
         # Taking out each frame's best keeps the running scores small, and so precise.
-        row[: len(own), :-1] = own - np.nan_to_num(own.max(axis=1, keepdims=True), neginf=0)
+        row[: len(own), : own.shape[1]] = own - own.max(axis=1, keepdims=True, initial=-1e30)
         row[len(own) :, -1] = 0
-    return torch.from_numpy(batch).to(dtype)
+    return torch.from_numpy(batch)
 
 
-def _viterbi(graph: Dense, scores: Sequence[np.ndarray]) -> list[BestPath | None]:
+def _viterbi(graphs: Sequence[Dense], scores: Sequence[np.ndarray]) -> list[BestPath | None]:
+    """With one graph for all or one for each, and in the precision of the scores."""
+    emissions = _padded(scores)
     with torch.inference_mode():
-        found = _hmm(graph, torch.float32).viterbi(emissions=_padded(scores, torch.float32)).numpy()
+        found = _hmm(graphs, emissions.dtype).viterbi(emissions=emissions).numpy()
     paths: list[BestPath | None] = []
-    for row, own in zip(found, scores, strict=True):
+    for row, own, graph in zip(found, scores, cycle(graphs)):
         # viterbi() returns no score, and a path even where there is none.
         nodes = row[: len(own)].astype(np.int32)
         score = -np.inf
         if len(nodes) and nodes.max() < len(graph.initial) and not np.isnan(own).any():
-            emitted = own[np.arange(len(own)), nodes].sum(dtype=np.float64)
-            score = (
-                graph.initial[nodes[0]] + graph.edges[nodes[:-1], nodes[1:]].sum() + graph.final[nodes[-1]] + emitted
-            )
+            score = graph.score(nodes, own) + graph.final[nodes[-1]]
         paths.append(BestPath(nodes, float(score)) if np.isfinite(score) else None)
     return paths
 
 
-def _batches(indices: Sequence[int], tasks: Sequence[Task], nodes: int) -> Iterator[list[int]]:
+def _batches(shapes: dict[int, tuple[int, ...]]) -> Iterator[list[int]]:
+    """Groups of keys, from each one's (frames, nodes), that are small and waste little on padding."""
     batch: list[int] = []
-    for index in sorted(indices, key=lambda i: -tasks[i].scorer.frames):
-        if batch and (
-            len(batch) * nodes**2 > _BATCH_CELLS or len(batch) * nodes * tasks[batch[0]].scorer.frames > _BATCH_SCORES
-        ):
+    longest = widest = 0
+    for key in sorted(shapes, key=shapes.__getitem__, reverse=True):
+        frames, nodes = shapes[key]
+        widest = max(widest, nodes)
+        full = len(batch) * widest**2 > _BATCH_CELLS or len(batch) * widest * longest > _BATCH_SCORES
+        if batch and (full or 2 * frames < longest):
             yield batch
             batch = []
-        batch.append(index)
+        if not batch:
+            longest, widest = frames, nodes
+        batch.append(key)
     if batch:
         yield batch
 
@@ -96,74 +103,66 @@ def _all_scores(task: Task) -> np.ndarray:
     return node_scores(task, 0, task.scorer.frames, np.arange(len(task.graph)))
 
 
-def _sliding_viterbi(task: Task) -> BestPath | None:
-    """Pruned search of a long left-to-right graph: a window at a time, keeping the start of each result."""
-    graph, frames = task.graph, task.scorer.frames
-    needed = frames_to_end(graph)
-    pieces: list[np.ndarray] = []
-    start, score = 0, 0.0
-    while start < frames:
-        stop = min(start + _SLIDE_FRAMES, frames)
-        low = int(pieces[-1][-1]) if pieces else 0
-        nodes = np.arange(low, min(low + _SLIDE_NODES, len(graph)))
-        window = dense_graph(graph, nodes)
-        initial = window.edges[0] if pieces else window.initial
-        # Fast speech can use up the window's nodes before its frames; then fewer frames must do.
-        while stop > start + 1 and needed[nodes].min() > frames - stop:
-            stop = (start + stop) // 2
-        final = window.final if stop == frames else np.where(needed[nodes] <= frames - stop, 0, -np.inf)
-        scores = node_scores(task, start, stop, nodes)
-        (path,) = _viterbi(Dense(window.edges, initial, final), [scores])
-        if path is None:
-            return None
-        kept = path.nodes
-        if stop < frames or nodes[-1] < len(graph) - 1:
-            trusted = np.searchsorted(kept, 3 * _SLIDE_NODES // 4)
-            kept = kept[: max(1, min(trusted, 3 * len(kept) // 4))]
-        score += initial[kept[0]] + window.edges[kept[:-1], kept[1:]].sum() + scores[np.arange(len(kept)), kept].sum()
-        pieces.append(kept + low)
-        start += len(kept)
-    score += graph.final[pieces[-1][-1]] if pieces else -np.inf
-    return BestPath(np.concatenate(pieces), float(score)) if np.isfinite(score) else None
+def _on_rings(tasks: Sequence[Task], size: int) -> dict[int, BestPath | None]:
+    paths: dict[int, BestPath | None] = {}
+    for batch in _batches({place: (task.scorer.frames, size) for place, task in enumerate(tasks)}):
+        rings = [fold_into_ring(tasks[place], size) for place in batch]
+        found = _viterbi([rings[0].graph], [ring.scores for ring in rings])
+        paths |= {place: path and ring.unfold(path) for place, ring, path in zip(batch, rings, found, strict=True)}
+    return paths
+
+
+def _on_one_graph(tasks: Sequence[Task]) -> dict[int, BestPath | None]:
+    paths: dict[int, BestPath | None] = {}
+    graph = _whole(tasks[0].graph)
+    for batch in _batches({place: (task.scorer.frames, len(task.graph)) for place, task in enumerate(tasks)}):
+        paths |= zip(batch, _viterbi([graph], [_all_scores(tasks[place]) for place in batch]), strict=True)
+    return paths
+
+
+def _by_sliding(tasks: Sequence[Task]) -> dict[int, BestPath | None]:
+    searches = [SlidingSearch(task, MAX_DENSE_NODES) for task in tasks]
+    while going := [search for search in searches if search.searching][:_SLIDING_TASKS]:
+        graphs, scores = zip(*(search.window() for search in going), strict=True)
+        for batch in _batches({place: own.shape for place, own in enumerate(scores)}):
+            found = _viterbi([graphs[place] for place in batch], [scores[place] for place in batch])
+            for place, path in zip(batch, found, strict=True):
+                going[place].settle(path)
+    return {place: search.result for place, search in enumerate(searches)}
+
+
+def _method_for(graph: Graph, pruned: bool) -> tuple[Hashable, _Method]:
+    """Tasks with the same key can be searched together."""
+    if is_windowed_chain(graph) and (size := ring_size(graph)) <= MAX_DENSE_NODES:
+        return ("ring", size), partial(_on_rings, size=size)
+    if pruned and graph.is_left_to_right and graph.windows is None:
+        return "sliding", _by_sliding
+    return id(graph), _on_one_graph
 
 
 class PomegranateBackend:
     def best_paths(self, tasks: Sequence[Task], beam: float | None = None) -> list[BestPath | None]:
-        paths: list[BestPath | None] = [None] * len(tasks)
-        rings: dict[int, list[int]] = {}
-        shared: dict[int, list[int]] = {}
+        groups: dict[Hashable, tuple[_Method, list[int]]] = {}
         for index, task in enumerate(tasks):
-            if is_windowed_chain(task.graph) and (size := ring_size(task.graph)) <= MAX_DENSE_NODES:
-                rings.setdefault(size, []).append(index)
-            elif beam is not None and task.graph.is_left_to_right and len(task.graph) > _SLIDE_ABOVE_NODES:
-                paths[index] = _sliding_viterbi(task)
-            else:
-                shared.setdefault(id(task.graph), []).append(index)
-        for size, indices in rings.items():
-            for batch in _batches(indices, tasks, size):
-                folded = [fold_into_ring(tasks[index], size) for index in batch]
-                found = _viterbi(folded[0].graph, [ring.scores for ring in folded])
-                for index, ring, path in zip(batch, folded, found, strict=True):
-                    paths[index] = path and ring.unfold(path)
-        for indices in shared.values():
-            graph = tasks[indices[0]].graph
-            dense = _whole(graph)
-            for batch in _batches(indices, tasks, len(graph)):
-                for index, path in zip(batch, _viterbi(dense, [_all_scores(tasks[i]) for i in batch]), strict=True):
-                    paths[index] = path
+            kind, method = _method_for(task.graph, beam is not None)
+            groups.setdefault(kind, (method, []))[1].append(index)
+        paths: list[BestPath | None] = [None] * len(tasks)
+        for method, indices in groups.values():
+            for place, path in method([tasks[index] for index in indices]).items():
+                paths[indices[place]] = path
         return paths
 
     def posteriors(self, tasks: Sequence[Task]) -> Iterator[np.ndarray | None]:
         for _, group in groupby(tasks, key=lambda task: id(task.graph)):
             alike = list(group)
             graph = alike[0].graph
-            hmm = _hmm(_whole(graph), torch.float64)
+            hmm = _hmm([_whole(graph)], torch.float64)
             for first in range(0, len(alike), 8):
                 yield from _posteriors(hmm, alike[first : first + 8])
 
 
 def _posteriors(hmm: Any, tasks: Sequence[Task]) -> Iterator[np.ndarray | None]:
-    emissions = _padded([_all_scores(task) for task in tasks], torch.float64)
+    emissions = _padded([_all_scores(task) for task in tasks]).double()
     with torch.inference_mode():
         # forward_backward() also counts transitions, which costs four times as much.
         joint = hmm.forward(emissions=emissions) + hmm.backward(emissions=emissions)

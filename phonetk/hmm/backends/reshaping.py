@@ -18,23 +18,21 @@ class Dense(NamedTuple):
     initial: np.ndarray
     final: np.ndarray
 
+    @staticmethod
+    def of(graph: Graph, nodes: np.ndarray) -> "Dense":
+        """The part of a graph on some of its nodes, which are sorted."""
+        arcs = slice(graph.first_arc[nodes[0]], graph.first_arc[nodes[-1] + 1])
+        ends = np.array([graph.sources[arcs], graph.targets[arcs]])
+        places = np.searchsorted(nodes, ends)
+        inside = (nodes.take(places, mode="clip") == ends).all(axis=0)
+        edges = np.full((len(nodes), len(nodes)), -np.inf)
+        edges[tuple(places[:, inside])] = graph.weights[arcs][inside]
+        return Dense(edges, graph.initial[nodes], graph.final[nodes])
 
-def dense_graph(graph: Graph, nodes: np.ndarray) -> Dense:
-    """The part of a graph on a run of consecutive nodes."""
-    low, high = nodes[0], nodes[-1] + 1
-    arcs = np.arange(graph.first_arc[low], graph.first_arc[high])
-    arcs = arcs[(graph.targets[arcs] >= low) & (graph.targets[arcs] < high)]
-    edges = np.full((len(nodes), len(nodes)), -np.inf)
-    edges[graph.sources[arcs] - low, graph.targets[arcs] - low] = graph.weights[arcs]
-    return Dense(edges, graph.initial[low:high], graph.final[low:high])
-
-
-def frames_to_end(graph: Graph) -> np.ndarray:
-    """For a left-to-right graph: the fewest further frames from each node to a final one."""
-    needed = np.where(graph.final > -np.inf, 0, np.inf).tolist()
-    for source, target in zip(graph.sources[::-1].tolist(), graph.targets[::-1].tolist(), strict=True):
-        needed[source] = min(needed[source], needed[target] + 1)
-    return np.array(needed)
+    def score(self, path: np.ndarray, scores: np.ndarray) -> float:
+        """Of a path through the first frames of `scores`, without its final weight."""
+        emitted = scores[np.arange(len(path)), path].sum(dtype=np.float64)
+        return float(self.initial[path[0]] + self.edges[path[:-1], path[1:]].sum() + emitted)
 
 
 def is_windowed_chain(graph: Graph) -> bool:
@@ -83,11 +81,11 @@ def fold_into_ring(task: Task, size: int) -> Ring:
     windows[:-1, 1] = np.minimum(windows[:-1, 1], frames - 1)
     pinned = Task(chain.limited_to(windows), task.scorer)
     stay, leave = chain.weights[0::2], chain.weights[1::2]
-    scores = np.full((frames, size), -np.inf, np.float32)
+    scores = np.full((frames, size), -np.inf)
     for start in range(0, frames, _BLOCK_FRAMES):
         stop = min(start + _BLOCK_FRAMES, frames)
         nodes = np.arange(np.searchsorted(windows[:, 1], start, "right"), np.searchsorted(windows[:, 0], stop))
-        block = node_scores(pinned, start, stop, nodes) + stay[nodes].astype(np.float32)
+        block = node_scores(pinned, start, stop, nodes) + stay[nodes]
         for lap in range(0, len(nodes), size):
             slots = nodes[lap : lap + size] % size
             scores[start:stop, slots] = np.maximum(scores[start:stop, slots], block[:, lap : lap + size])
