@@ -59,12 +59,20 @@ def test_killed_runs_resume_to_the_same_results(toy, tmp_path):
             time.sleep(0.002)
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
-        with (tmp_path / ".run/lock").open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
     features = (tmp_path / "data/train/feats.scp").stat().st_mtime_ns
     run(*command, "--stop-stage", 7)
     assert (tmp_path / "data/train/feats.scp").stat().st_mtime_ns == features
     assert results_of(tmp_path) == results_of(toy)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process that its parent died")
+def test_killing_run_sh_alone_ends_its_stage_and_frees_the_work_directory(toy_copy):
+    process = subprocess.Popen([RUN, "--work", toy_copy, "--stage", "4"], stderr=subprocess.DEVNULL)
+    while process.poll() is None and not (toy_copy / ".run/partial4/scratch/done.1").exists():
+        time.sleep(0.002)
+    process.kill()
+    run(RUN, "--work", toy_copy, "--stage", 1, "--stop-stage", 1)
+    assert "finished" not in (toy_copy / "log/4-train-recogniser.log").read_text()
 
 
 def test_a_failed_write_keeps_earlier_outputs_and_the_rerun_recovers(toy, toy_copy):

@@ -30,6 +30,8 @@ def _prepare_process() -> None:
     bytes(30 << 20)
     if isinstance(sys.stdout, io.TextIOWrapper):  # labels must print in any locale
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    # As an exception, so that temporary files are removed and cluster jobs cancelled.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     logging.raiseExceptions = False  # on a full disk, the failed output is the message
     console = logging.StreamHandler()
     console.setLevel(logging.WARNING)

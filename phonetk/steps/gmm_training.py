@@ -82,6 +82,17 @@ class _Progress:
     alignments: Locations
 
 
+@dataclass(frozen=True)
+class _Expectation:
+    """A pass's statistics, and where its new alignments are if it realigned."""
+
+    statistics: Statistics
+    moved: Locations
+
+    def __add__(self, other: "_Expectation") -> "_Expectation":
+        return _Expectation(self.statistics + other.statistics, self.moved | other.moved)
+
+
 @lru_cache(maxsize=1)
 def _load_model(path: Path, version: int) -> GmmHmm:
     return load_record(path, GmmHmm)
@@ -113,7 +124,7 @@ class Trainer:
             states.append(states_of(graph, nodes))
         return states
 
-    def _expect(self, folder: Path, number: int, shard: Shard) -> tuple[Statistics, Locations]:
+    def _expect(self, folder: Path, number: int, shard: Shard) -> _Expectation:
         path = folder / f"model{number - 1}"
         model = _load_model(path, path.stat().st_mtime_ns)
         features = projected(model, shard)
@@ -123,7 +134,8 @@ class Trainer:
             locations = save_alignments(folder / f"ali{number}", shard, states)
         else:
             states = [utterance.states() for utterance in shard.utterances]
-        return Statistics.collect(model.mixtures, np.concatenate(features), np.concatenate(states)), locations
+        statistics = Statistics.collect(model.mixtures, np.concatenate(features), np.concatenate(states))
+        return _Expectation(statistics, locations)
 
     def train(self, model: GmmHmm, shards: Sequence[Shard], folder: Path, jobs: Jobs) -> tuple[GmmHmm, list[Shard]]:
         """Starts from the shards' alignments, and returns them as last realigned."""
@@ -137,14 +149,8 @@ class Trainer:
         alignments = progress.alignments
         shards = aligned(shards, alignments) if alignments else shards
         for number in range(progress.passes + 1, self.schedule.passes + 1):
-            total = None
-            moved: Locations = {}
-            for stats, locations in jobs.map(
-                partial(self._expect, folder, number), shards, f"{folder.name}, pass {number}"
-            ):
-                total = stats if total is None else total + stats
-                moved |= locations
-            assert total is not None
+            expected = jobs.sum(partial(self._expect, folder, number), shards, f"{folder.name}, pass {number}")
+            total, moved = expected.statistics, expected.moved
             model = model.updated(total, self.mixtures, self.schedule, number)
             if moved:
                 alignments, shards = moved, aligned(shards, moved)

@@ -11,8 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import add
+from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -22,6 +21,8 @@ from phonetk.errors import PhonetkError
 from phonetk.io.data_dir import Utterance
 from phonetk.io.progress import progress_bar
 from phonetk.settings import SlurmSettings
+from phonetk.steps.slurm import run_on_slurm
+from phonetk.steps.summing import bundles, sum_over, tree_sum
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -44,7 +45,7 @@ class Shard:
 
 
 def make_shards(utterances: Sequence[Utterance]) -> list[Shard]:
-    """Shards depend on the corpus alone, and are summed in order, so results do not depend on --nj."""
+    """Shards depend on the corpus alone, so results do not depend on --nj."""
     starts = np.cumsum([0, *(utterance.duration + 1e-3 for utterance in utterances)])
     count = max(4, min(starts[-1] // _USUAL_SHARD_SECONDS, 32), starts[-1] // _LONGEST_SHARD_SECONDS)
     count += count % 2
@@ -70,6 +71,7 @@ def _end_with_parent() -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=watch, daemon=True).start()
 
 
@@ -97,8 +99,6 @@ class Jobs:
         self._bar.set_description_str(label, refresh=False)
         self._bar.total += len(items)
         if self._slurm and items:
-            from phonetk.steps.slurm import run_on_slurm
-
             results = run_on_slurm(function, items, label, self._slurm, self.count, self._log_folder)
         else:
             results = (
@@ -109,7 +109,7 @@ class Jobs:
             yield result
 
     def sum(self, function: Callable[[T], R], items: Sequence[T], label: str) -> R:
-        return reduce(add, self.map(function, items, label))
+        return tree_sum(self.map(partial(sum_over, function), bundles(items, self.count), label))
 
     def _locally(self, function: Callable[[T], R], items: Sequence[T], label: str) -> Iterator[R]:
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")

@@ -1,76 +1,107 @@
 """Jobs on a Slurm cluster, through submitit."""
 
+import hashlib
+import os
+import shutil
+import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-import submitit
-
-from phonetk.errors import PhonetkError
+from phonetk.errors import PhonetkError, describe
+from phonetk.io.files import write_text
 from phonetk.settings import SlurmSettings
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _ITEMS_PER_JOB = 16
+_SUBMITTED = ".submitted"  # exists while any job may be queued or running
+_POLL_SECONDS = 0.1
+_QUEUE_SECONDS = 10
+
+
+def _job_name(log_folder: Path) -> str:
+    return "phonetk-" + hashlib.sha256(os.fsencode(log_folder)).hexdigest()[:8]
+
+
+def _ask_slurm(*command: str) -> "subprocess.CompletedProcess[str]":
+    return subprocess.run([*command, f"--user={os.getuid()}"], capture_output=True, text=True)
+
+
+def _unfinished(log_folder: Path) -> set[str] | None:
+    """The ids of this work directory's jobs; None if the controller does not answer."""
+    queue = _ask_slurm("squeue", "--noheader", "--array", "--format=%i", f"--name={_job_name(log_folder)}")
+    return None if queue.returncode else set(queue.stdout.split())
+
+
+def cancel_leftovers(log_folder: Path) -> None:
+    """Jobs outlive a killed run, and would go on writing under the next one."""
+    if not (log_folder / _SUBMITTED).exists():
+        return
+    if shutil.which("scancel"):
+        _ask_slurm("scancel", f"--name={_job_name(log_folder)}")
+        while _unfinished(log_folder):
+            time.sleep(1)
+    for pickled in log_folder.glob("*.pkl"):  # a later job may get the same id
+        pickled.unlink()
+    (log_folder / _SUBMITTED).unlink()
 
 
 def _run_all(function: Callable[[T], R], items: Sequence[T]) -> list[R] | PhonetkError:
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit ignores it, which would hold up scancel
     try:
         return [function(item) for item in items]
-    except PhonetkError as error:
-        return error
+    except (PhonetkError, OSError) as error:
+        print(describe(error), file=sys.stderr)
+        return PhonetkError(describe(error))
 
 
 def run_on_slurm(
-    function: Callable[[T], R],
-    items: Sequence[T],
-    label: str,
-    slurm: SlurmSettings,
-    parallel: int,
-    log_folder: Path,
+    function: Callable[[T], R], items: Sequence[T], label: str, slurm: SlurmSettings, parallel: int, log_folder: Path
 ) -> Iterator[R]:
+    import submitit
+
+    if not shutil.which("sbatch"):
+        raise PhonetkError(f"{label}: cannot submit to Slurm: sbatch is not on PATH; rerun with --cmd local")
     size = min(-(-len(items) // parallel), _ITEMS_PER_JOB)
     groups = [items[first : first + size] for first in range(0, len(items), size)]
-    resources: dict[str, Any] = {
-        "partition": slurm.partition,
-        "mem": slurm.memory_gb and f"{slurm.memory_gb}G",
-    }
+    resources: dict[str, Any] = {"partition": slurm.partition, "mem": slurm.memory_gb and f"{slurm.memory_gb}G"}
+    write_text(log_folder / _SUBMITTED, "")
     try:
-        executor = submitit.SlurmExecutor(log_folder, max_num_timeout=0)
-        executor.update_parameters(
-            job_name="phonetk",
-            time=slurm.minutes,
-            array_parallelism=parallel,
-            additional_parameters=slurm.sbatch,
-            **{name: value for name, value in resources.items() if value},
-        )
-        jobs = executor.map_array(_run_all, [function] * len(groups), groups)
-    except RuntimeError as error:
-        raise PhonetkError(f"{label}: cannot submit to Slurm: {str(error).splitlines()[0]}") from None
-    try:
-        while jobs:
-            yield from _slurm_results(jobs[0], label)
-            jobs.pop(0)
-    finally:
+        try:
+            executor = submitit.SlurmExecutor(log_folder, max_num_timeout=0)
+            executor.update_parameters(
+                job_name=_job_name(log_folder),
+                time=slurm.minutes,
+                array_parallelism=parallel,
+                additional_parameters=slurm.sbatch,
+                **{name: value for name, value in resources.items() if value},
+            )
+            jobs = executor.map_array(_run_all, [function] * len(groups), groups)
+        except RuntimeError as error:
+            raise PhonetkError(f"{label}: cannot submit to Slurm: {str(error).splitlines()[0]}") from None
         for job in jobs:
-            job.cancel(check=False)
+            yield from _results(job, label, log_folder)
+    except BaseException:
+        _ask_slurm("scancel", f"--name={_job_name(log_folder)}")
+        raise
+    (log_folder / _SUBMITTED).unlink()
 
 
-def _slurm_results(job: Any, label: str) -> list[Any]:
+def _results(job: Any, label: str, log_folder: Path) -> list[Any]:
     # submitit asks sacct whether a job has died, but a cluster may keep no accounts; squeue always knows.
-    polls = 0
+    asked, gone = time.monotonic(), False
     while not job.paths.result_pickle.exists():
-        time.sleep(0.2)
-        polls += 1
-        if polls % 50 == 0:
-            queue = subprocess.run(["squeue", "-h", "-j", job.job_id], capture_output=True, text=True)
-            if not queue.stdout.strip() and (queue.returncode == 0 or "Invalid job id" in queue.stderr):
-                time.sleep(5)  # a network file system may show the result late
-                if not job.paths.result_pickle.exists():
-                    raise PhonetkError(f"{label}: Slurm job {job.job_id} died; see {job.paths.stderr}")
+        time.sleep(_POLL_SECONDS)
+        if time.monotonic() - asked > _QUEUE_SECONDS:
+            if gone:  # since the last look, which gave a network file system time to show the result
+                raise PhonetkError(f"{label}: Slurm job {job.job_id} died; see {job.paths.stderr}")
+            queued = _unfinished(log_folder)
+            asked, gone = time.monotonic(), queued is not None and job.job_id not in queued
     if job.exception():
         raise PhonetkError(f"{label}: Slurm job {job.job_id} failed; see {job.paths.stderr}")
     results = job.result()

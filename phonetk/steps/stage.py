@@ -1,9 +1,11 @@
 """Running one stage: it resumes after an interruption, and its outputs appear only once they are whole."""
 
+import ctypes
 import logging
 import os
 import shlex
 import shutil
+import signal
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -18,9 +20,11 @@ from phonetk.io.files import write_text
 from phonetk.io.records import load_record, save_record
 from phonetk.steps.jobs import Jobs
 from phonetk.steps.provenance import STAGES, Stamp, changed_file
+from phonetk.steps.slurm import cancel_leftovers
 from phonetk.steps.work import Work, lock, read_json, write_json
 
 T = TypeVar("T")
+_PR_SET_PDEATHSIG = 1
 log = logging.getLogger(__name__)
 
 
@@ -84,6 +88,10 @@ def run_stage(folder: Path, number: int, body: Callable[[Stage], None]) -> None:
     under_run_script = bool(os.environ.get("PHONETK_RESUME"))  # which holds the lock
     if not under_run_script:
         lock(work.root, os.open(work.private / "lock", os.O_WRONLY | os.O_CREAT))
+    elif sys.platform == "linux":  # killing run.sh alone ends its stage too
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+    slurm_logs = work.root / "log" / "slurm"
+    cancel_leftovers(slurm_logs)
     work.require(STAGES[number].needs)
     stamp, title = work.stamp(number), f"Stage {number}: {STAGES[number].name}"
     if stamp and stamp.run == work.options.run and under_run_script and not work.problem(number):
@@ -104,7 +112,7 @@ def run_stage(folder: Path, number: int, body: Callable[[Stage], None]) -> None:
     logging.getLogger("phonetk").addHandler(handler)
     slurm = work.settings.slurm if work.options.cmd == "slurm" else None
     try:
-        with Jobs(work.options.nj, slurm, work.root / "log" / "slurm") as jobs:
+        with Jobs(work.options.nj, slurm, slurm_logs) as jobs:
             stage = Stage(work, partial / "out", partial / "scratch", jobs)
             body(stage)
         # From here on outputs leave `partial`, so an interrupted run must not resume from it.

@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -74,10 +75,12 @@ def write_json(path: Path, value: object) -> None:
 
 def lock(root: Path, descriptor: int) -> None:
     """The lock lasts until every process that shares the open file has closed it or died."""
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise PhonetkError(f"{root}: another run is using this work directory") from None
+    for _ in range(20):  # a run that was just killed takes a moment to die
+        try:
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.1)
+    raise PhonetkError(f"{root}: another run is using this work directory")
 
 
 class Work:
