@@ -8,6 +8,7 @@ import pytest
 from phonetk.segments import Segment
 
 ROOT = Path(__file__).resolve().parents[1]
+SHORT_GRID = 'File type = "ooTextFile"\nObject class = "TextGrid"\n\n-1\n2\n<exists>\n1\n"IntervalTier"\n"a - Phones"\n-1\n2\n2\n-1\n6.25e-05\n""\n6.25e-05\n2\n"ʃ ""x"" item [2]"\n'
 
 
 def run(*command, **options):

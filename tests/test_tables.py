@@ -1,6 +1,8 @@
 import io
 import pickle
 import sys
+import tracemalloc
+from collections import deque
 
 import numpy as np
 import pytest
@@ -120,6 +122,18 @@ def test_commands_pipe_and_end_quietly_on_a_closed_pipe(toy, tmp_path):
     pipe = f"phonetk compute-mfcc scp:{toy}/data/test/wav.scp ark:- | phonetk add-deltas ark:- ark:- | phonetk copy-feats ark:- ark,t:-"
     head, row = shell(f"({pipe} | head -2) 2>&1", tmp_path).splitlines()
     assert head == "eve-s1  [" and len(row.split()) == 39
+
+
+def test_memory_does_not_grow_with_the_number_of_keys_and_a_late_repeat_is_still_found():
+    with write_matrices("ark:x") as add:
+        for number in (*range(20000), 0):
+            add(f"{number:0200d}", MATRICES["b"])
+    tracemalloc.start()
+    with pytest.raises(PhonetkError, match="listed twice"):
+        deque(read_matrices("ark:x"), 0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 500_000
 
 
 def test_a_full_disk_is_an_error():

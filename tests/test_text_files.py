@@ -1,28 +1,21 @@
-"""Labels, lexicons and settings as people save them, and seeded fuzzing of every parser of ours."""
+"""Labels, lexicons and settings as people save them."""
 
 import random
 import unicodedata
 
-import numpy as np
 import pytest
-from helpers import spoken
+from helpers import SHORT_GRID, spoken
 
 from phonetk.errors import PhonetkError
 from phonetk.io.config import load_settings, settings_from
-from phonetk.io.ctm import read_ctm, read_events
-from phonetk.io.data_dir import read_segments
 from phonetk.io.files import read_text
-from phonetk.io.labels import check_labels, read_lab, read_phn
-from phonetk.io.matrices import encode_matrix
-from phonetk.io.tables import read_matrices
+from phonetk.io.labels import check_labels, read_lab
 from phonetk.io.textgrid import PHONE_TIERS, TextGrid, Tier, find_tier, read_textgrid, write_textgrid
 from phonetk.io.tsv import Table, format_tsv
 from phonetk.phones import demotion_mark
 from phonetk.segments import Segment
-from phonetk.text.lexicon import load_lexicon, parse_lexicon, realisations, split_unknown
+from phonetk.text.lexicon import parse_lexicon, realisations, split_unknown
 from phonetk.text.words import capitalised_inside, is_non_speech, spoken_words
-
-SHORT_GRID = 'File type = "ooTextFile"\nObject class = "TextGrid"\n\n-1\n2\n<exists>\n1\n"IntervalTier"\n"a - Phones"\n-1\n2\n2\n-1\n6.25e-05\n""\n6.25e-05\n2\n"ʃ ""x"" item [2]"\n'
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -153,48 +146,3 @@ def test_french_g2p_offers_mute_e_and_liaison():
         "et": [("e",)],
         "nuit": [("n", "ɥ", "i", "t‿")],
     }
-
-
-MATRIX = np.arange(40, dtype=np.float32).reshape(10, 4)
-FUZZED = {
-    "textgrid": (SHORT_GRID.encode(), read_textgrid),
-    "ctm": (b"u 1 0.0 0.5 a 0.9\nu 1 0.5 1 b\n", read_ctm),
-    "events": (b"u 0.5 1e-3\nv 1 2\n", read_events),
-    "lab": (b"#\n0.25 125 sil\n0.5 125 a\n", read_lab),
-    "phn": (b"0 100 a\n100 200 b\n", lambda path: read_phn(path, 16000)),
-    "segments": (b"u r 0 1.5\nv r 2 -1\n", read_segments),
-    "lexicon": (b"A(2) AH0\nb 1.0 b i\n", load_lexicon),
-    "yaml": (
-        b"hmm:\n  search: {beam: 3}\nphones:\n  classes: {stop: [p]}\n  training_map: {a: null}\n",
-        settings_from,
-    ),
-    "ark": (
-        b"a "
-        + encode_matrix(MATRIX)
-        + b"b "
-        + encode_matrix(MATRIX, compress=True)
-        + b"c "
-        + encode_matrix(MATRIX, True),
-        lambda path: list(read_matrices(f"ark:{path}")),
-    ),
-}
-
-
-@pytest.mark.parametrize("kind", FUZZED)
-def test_damaged_files_are_read_or_refused_in_one_line(tmp_path, kind):
-    original, read = FUZZED[kind]
-    rng, refused = random.Random(0), 0
-    for number in range(600):
-        data = bytearray(original)
-        for _ in range(rng.randint(1, 4)):
-            place = rng.randrange(len(data) + 1)
-            data[place : place + rng.randint(0, 6)] = rng.choice(
-                [b"", b"\n", b"-", b"nan", b"9e999", b'"', b"[", b"{", b"? ", b"*", b"!!", rng.randbytes(2)]
-            )
-        (path := tmp_path / str(number)).write_bytes(data)
-        try:
-            read(path)
-        except PhonetkError as error:
-            assert str(path) in str(error)
-            refused += 1
-    assert refused

@@ -37,6 +37,7 @@ AUDIO_SUFFIXES = (
     ".g722",
 )
 MAX_RECORDING_HOURS = 6
+_LOWEST_RATE, _HIGHEST_RATE = 1000, 1_000_000
 _BLOCK_FRAMES = 2**20
 # Programs that write a WAV to a pipe cannot know its size, and put a huge one.
 _UNKNOWN_WAV_SIZE = 0x7FFF0000
@@ -52,6 +53,17 @@ class AudioStream:
     frames: int | None
     subtype: str
     blocks: Iterable[np.ndarray]
+
+
+@dataclass(frozen=True)
+class WavEntry:
+    """A WAV file out of an ark."""
+
+    name: str
+    data: bytes
+
+    def __str__(self) -> str:
+        return self.name
 
 
 def _declared_sphere_frames(head: bytes) -> int | None:
@@ -118,23 +130,22 @@ def _ffmpeg_stream(file: IO[bytes], head: bytes, name: str) -> Iterator[AudioStr
     options = {"format_whitelist": "mp3,mov,aac,ogg,matroska,nistsphere,wav,g722,shn,asf,amr"}
     raw_format = "g722" if name.lower().endswith(".g722") else None
     try:
-        with av.open(file, "r", format=raw_format, options=options) as container:
+        with av.open(file, "r", format=raw_format, options=options, metadata_errors="ignore") as container:
             track = container.streams.audio[0]
             declared = _declared_sphere_frames(head)
             # An MP3 knows its length only from an encoder's header, which also delays its start.
             if track.duration and (container.format.name.startswith("mov") or track.start_time):
                 declared = int((track.duration * track.time_base - _CODEC_PADDING_SECONDS) * track.rate)
             yield AudioStream(track.rate, None, "PCM_16", _checked(blocks(), declared, name))
-    except (av.FFmpegError, IndexError):
+    except (av.FFmpegError, IndexError, AttributeError):  # the last two: no track, or no decoder for it
         raise PhonetkError(f"{name}: not audio in a known format, or truncated") from None
 
 
-def read_wav_entry(stream: IO[bytes], where: str) -> bytes:
-    """One WAV file out of an ark."""
+def read_wav_entry(stream: IO[bytes], where: str) -> WavEntry:
     head = read_exactly(stream, 8, where)
     if head[:4] != b"RIFF":
         raise PhonetkError(f"{where}: not a WAV file")
-    return head + read_exactly(stream, struct.unpack("<I", head[4:])[0], where)
+    return WavEntry(where, head + read_exactly(stream, struct.unpack("<I", head[4:])[0], where))
 
 
 @lru_cache(maxsize=1)
@@ -144,15 +155,15 @@ def _command_output(command: str) -> bytes:
         return stream.read()
 
 
-def _open_source(source: Path | str | bytes) -> IO[bytes]:
-    if isinstance(source, bytes):
-        return io.BytesIO(source)
+def _open_source(source: Path | str | WavEntry) -> IO[bytes]:
+    if isinstance(source, WavEntry):
+        return io.BytesIO(source.data)
     if isinstance(source, str) and is_command(source):
         return io.BytesIO(_command_output(source))
     if isinstance(source, str) and (entry := _ARK_ENTRY.fullmatch(source)) and Path(entry[1]).is_file():
         with open(entry[1], "rb") as ark:
             ark.seek(int(entry[2]))
-            return io.BytesIO(read_wav_entry(ark, source))
+            return io.BytesIO(read_wav_entry(ark, source).data)
     return open(source, "rb", buffering=0)
 
 
@@ -162,12 +173,14 @@ def _open_sndfile(file: IO[bytes]) -> soundfile.SoundFile:
 
 
 @contextmanager
-def open_audio(source: Path | str | bytes, span: slice = slice(None), dtype: str = "float32") -> Iterator[AudioStream]:
+def open_audio(
+    source: Path | str | WavEntry, span: slice = slice(None), dtype: str = "float32"
+) -> Iterator[AudioStream]:
     """A Path is a file; a str is a wav.scp entry, so it may be a command. `span` is in seconds.
 
     Compressed formats cannot seek exactly: they ignore `span`, and say so by `frames=None`.
     """
-    name = "audio" if isinstance(source, bytes) else str(source)
+    name = str(source)
     with _open_source(source) as file:
         head = file.read(1024)
         file.seek(0)
@@ -201,6 +214,8 @@ def mix_down(channels: np.ndarray, channel: int | None, name: object) -> np.ndar
 
 
 def _resampled(stream: AudioStream, rate: int, name: object) -> np.ndarray:
+    if not _LOWEST_RATE <= stream.rate <= _HIGHEST_RATE:
+        raise PhonetkError(f"{name}: a rate of {stream.rate} Hz is outside {_LOWEST_RATE} to {_HIGHEST_RATE}")
     limit = MAX_RECORDING_HOURS * 3600 * stream.rate
     parts = []
     resampler = None
@@ -221,7 +236,7 @@ def _resampled(stream: AudioStream, rate: int, name: object) -> np.ndarray:
 
 
 def read_audio(
-    source: Path | str | bytes, channel: int | None = None, span: slice = slice(None), rate: int = SAMPLE_RATE
+    source: Path | str | WavEntry, channel: int | None = None, span: slice = slice(None), rate: int = SAMPLE_RATE
 ) -> np.ndarray:
     """Mono float32 samples in [-1, 1] at `rate`."""
     with open_audio(source, span) as stream:

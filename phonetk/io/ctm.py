@@ -1,8 +1,8 @@
 """CTM files ('utt 1 start duration phone [confidence]') and event files ('utt time score')."""
 
+import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from phonetk.segments import Segment
 Labels = dict[str, list[Segment]]
 
 
-def parse_ctm(text: str, name: object) -> Labels:
+def parse_ctm(text: str, name: object, first_line: int = 1) -> Labels:
     labels: Labels = {}
-    for number, line in numbered_lines(text):
+    for number, line in numbered_lines(text, first_line):
         if line.startswith(";;"):
             continue
         fields = line.split()
@@ -26,7 +26,9 @@ def parse_ctm(text: str, name: object) -> Labels:
         if start < 0 or duration < 0:
             raise PhonetkError(f"{where}: a negative time")
         confidence = parse_time(fields[5], where) if len(fields) == 6 else None
-        labels.setdefault(fields[0], []).append(Segment(start, round(start + duration, 7), fields[4], confidence))
+        labels.setdefault(fields[0], []).append(
+            Segment(start, round(start + duration, 7), sys.intern(fields[4]), confidence)
+        )
     for segments in labels.values():
         segments.sort(key=lambda segment: segment.start)
     return labels
@@ -45,49 +47,19 @@ def format_ctm(utterance: str, segments: Iterable[Segment], decimals: int = 4) -
     return "".join(lines)
 
 
-class CtmSpan(NamedTuple):
-    """Where one utterance's lines are, so that a job reads only its own part of a large CTM."""
-
-    path: Path
-    offset: int
-    size: int
-
-    def read(self) -> list[Segment]:
-        with self.path.open("rb") as file:
-            file.seek(self.offset)
-            (segments,) = parse_ctm(file.read(self.size).decode(), self.path).values()
-        return segments
-
-
-def index_ctm(path: Path) -> dict[str, CtmSpan]:
-    """For the UTF-8 files that the stages write, where an utterance's lines are together."""
-    spans: dict[str, CtmSpan] = {}
-    current, start, position = b"", 0, 0
-    with path.open("rb") as file:
-        for line in file:
-            key = line.split(None, 1)[0] if line.strip() else current
-            if key != current:
-                if current:
-                    spans[current.decode()] = CtmSpan(path, start, position - start)
-                if key.decode() in spans:
-                    raise PhonetkError(f"{path}: the lines of {key.decode()} are not together; sort the file")
-                current, start = key, position
-            position += len(line)
-    if current:
-        spans[current.decode()] = CtmSpan(path, start, position - start)
-    return spans
+def parse_events(text: str, name: object, first_line: int = 1) -> dict[str, np.ndarray]:
+    """Rows of (time, value) for each utterance."""
+    rows: dict[str, list[float]] = {}
+    for number, line in numbered_lines(text, first_line):
+        fields, where = line.split(), f"{name}:{number}"
+        if len(fields) != 3:
+            raise PhonetkError(f"{where}: expected 'utterance time score'")
+        rows.setdefault(fields[0], []).extend((parse_time(fields[1], where), parse_time(fields[2], where)))
+    return {key: np.array(values).reshape(-1, 2) for key, values in rows.items()}
 
 
 def read_events(path: Path) -> dict[str, np.ndarray]:
-    """Rows of (time, value) for each utterance. An empty value, as in a .vot file, is NaN."""
-    rows: dict[str, list[float]] = {}
-    for number, line in numbered_lines(read_text(path)):
-        key, *fields = line.split()
-        where = f"{path}:{number}"
-        if len(fields) != 2:
-            raise PhonetkError(f"{where}: expected 'utterance time score'")
-        rows.setdefault(key, []).extend(parse_time(field, where) for field in fields)
-    return {key: np.array(values).reshape(-1, 2) for key, values in rows.items()}
+    return parse_events(read_text(path), path)
 
 
 def format_events(utterance: str, times: np.ndarray, values: np.ndarray) -> str:

@@ -8,8 +8,9 @@ import numpy as np
 
 from phonetk.errors import PhonetkError, some
 from phonetk.io.audio import audio_duration, read_audio
-from phonetk.io.ctm import CtmSpan, index_ctm
+from phonetk.io.ctm import parse_ctm
 from phonetk.io.files import parse_time, read_pairs, write_pairs
+from phonetk.io.line_index import LineSpan, index_lines
 from phonetk.io.tables import load_matrix
 from phonetk.segments import FRAME_SHIFT, Segment
 
@@ -34,8 +35,8 @@ class Utterance:
     feats: str | None = None
     multitaper: str | None = None
     alignment: str | None = None
-    labels: CtmSpan | None = None
-    bursts: CtmSpan | None = None
+    labels: LineSpan | None = None
+    bursts: LineSpan | None = None
 
     def samples(self) -> np.ndarray:
         if self.audio is None:
@@ -60,10 +61,10 @@ class Utterance:
         return self._matrix(self.alignment, "ali.scp").astype(np.int32)
 
     def phones(self) -> list[Segment]:
-        return self.labels.read() if self.labels else []
+        return self.labels.read(parse_ctm) if self.labels else []
 
     def burst_times(self) -> np.ndarray:
-        return np.array([burst.start for burst in self.bursts.read()] if self.bursts else [])
+        return np.array([burst.start for burst in self.bursts.read(parse_ctm)] if self.bursts else [])
 
 
 def optional_pairs(path: Path) -> dict[str, str]:
@@ -128,7 +129,7 @@ def read_data_dir(folder: Path) -> list[Utterance]:
 
 
 def with_labels(utterances: list[Utterance], phones: Path, bursts: Path | None = None) -> list[Utterance]:
-    labels, marks = index_ctm(phones), index_ctm(bursts) if bursts and bursts.exists() else {}
+    labels, marks = index_lines(phones), index_lines(bursts) if bursts and bursts.exists() else {}
     require_keys(labels, (utterance.id for utterance in utterances), phones)
     return [replace(u, labels=labels[u.id], bursts=marks.get(u.id)) for u in utterances]
 

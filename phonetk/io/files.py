@@ -19,9 +19,9 @@ def decode_text(data: bytes, name: object) -> str:
     """Text with plain line ends."""
     # With almost nothing to sample, validity alone decides: IPA such as θ looks messy to the heuristics.
     best = charset_normalizer.from_bytes(data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS).best()
-    if best is None:
+    if best is None or "\0" in (text := str(best)):
         raise PhonetkError(f"{name}: not text in UTF-8, UTF-16 or Windows-1252")
-    return _LINE_END.sub("\n", str(best).lstrip("\ufeff"))
+    return _LINE_END.sub("\n", text.lstrip("\ufeff"))
 
 
 def composed(text: str) -> str:
@@ -34,9 +34,9 @@ def read_text(path: Path) -> str:
     return text if path.suffix == ".scp" else composed(text)  # file names must keep their own spelling
 
 
-def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+def numbered_lines(text: str, first: int = 1) -> Iterator[tuple[int, str]]:
     """Non-empty lines, stripped, with their numbers."""
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), first):
         if stripped := line.strip():
             yield number, stripped
 
@@ -71,11 +71,8 @@ def parse_time(field: str, where: str) -> float:
 def atomic(path: Path) -> Iterator[Path]:
     """A temporary name that replaces `path` if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{os.getpid()}.part{path.suffix[:16]}")
-    number = 0
-    while temporary.exists():
-        number += 1
-        temporary = path.with_name(f".{os.getpid()}-{number}.part{path.suffix[:16]}")
+    # Random, because jobs on different machines share folders and may share a process id.
+    temporary = path.with_name(f".{os.urandom(6).hex()}.part{path.suffix[:16]}")
     try:
         temporary.touch()
         yield temporary

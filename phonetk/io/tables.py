@@ -1,9 +1,10 @@
 """Kaldi tables: 'ark:' and 'scp:' specifiers with their options, read and written as streams."""
 
 import re
+import sqlite3
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TypeVar
@@ -123,16 +124,21 @@ def read_table(
     spec = Specifier.parse(rspecifier)
     if {"ark", "scp"} <= spec.options:
         raise PhonetkError(f"'{rspecifier}': read from ark: or from scp:, not both")
-    seen: set[str] = set()
     previous = ""
-    for key, value in _entries(spec, read, load):
-        if key in seen:
-            raise PhonetkError(f"{spec.target}: '{key}' is listed twice")
-        if "s" in spec.options and key < previous:
-            raise PhonetkError(f"{spec.target}: the 's' option is given, but '{key}' follows '{previous}'")
-        seen.add(key)
-        previous = key
-        yield key, value
+    # A temporary database spills to disk, where a set of the keys would grow with the table.
+    with closing(sqlite3.connect("", check_same_thread=False)) as seen:
+        seen.execute("create table keys (key blob primary key) without rowid")
+        for key, value in _entries(spec, read, load):
+            try:
+                seen.execute("insert into keys values (?)", [key.encode(errors="surrogateescape")])
+            except sqlite3.IntegrityError:
+                raise PhonetkError(f"{spec.target}: '{key}' is listed twice") from None
+            except sqlite3.OperationalError as error:
+                raise PhonetkError(f"{spec.target}: cannot keep its keys in the temporary folder: {error}") from None
+            if "s" in spec.options and key < previous:
+                raise PhonetkError(f"{spec.target}: the 's' option is given, but '{key}' follows '{previous}'")
+            previous = key
+            yield key, value
 
 
 def read_matrices(rspecifier: str) -> Iterator[tuple[str, np.ndarray]]:

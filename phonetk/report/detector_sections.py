@@ -35,8 +35,7 @@ def roc_table(curves: dict[str, roc.Roc]) -> Table:
     return Table(["detector", "threshold", "missed", "false_per_other_phone", "false_per_event"], rows)
 
 
-def _roc_section(name: str, title: str, text: str, rows: dict[str, Rows], hmm: Rows | None) -> Section:
-    curves = {system: roc.roc(joined(own)) for system, own in rows.items()}
+def _roc_section(name: str, title: str, text: str, curves: dict[str, roc.Roc], hmm: Rows | None) -> Section:
     figure, panels = new_figure(1, 2, height=3.8, sharey=True)
     bases = ("non-stop phone", "stop") if hmm else ("other phone", "event")
     denominators: tuple[roc.Denominator, ...] = ("other_phones", "events")
@@ -196,10 +195,10 @@ def _context_sections(material: Material, rows: Rows) -> Iterator[Section]:
 
 def detector_sections(material: Material) -> Iterator[Section]:
     outputs = material.outputs
-    rows = {system: outputs.peak_rows(system) for system in outputs.detections}
-    bursts = {system: own for system, own in rows.items() if outputs.detections[system].kind == "burst"}
+    curves = {system: roc.roc(joined(outputs.peak_rows(system))).corners() for system in outputs.detections}
+    bursts = {system: own for system, own in curves.items() if outputs.detections[system].kind == "burst"}
     if bursts:
-        times = outputs.events["burst"]
+        times, linear = outputs.events["burst"], outputs.peak_rows("linear")
         key = material.shown or max(times, key=lambda own: len(times[own]) / material.utterances[own].duration)
         heading = (
             "detector-figure-1",
@@ -207,7 +206,7 @@ def detector_sections(material: Material) -> Iterator[Section]:
             f"{key}. Choose another with report.utterance.",
         )
         centre = float(np.median(times[key])) if len(times[key]) else 0.0
-        yield _example(material, key, centre, _LONGEST_PLOT, heading, _threshold(rows["linear"], _MISSED_FOR_SPEAKERS))
+        yield _example(material, key, centre, _LONGEST_PLOT, heading, _threshold(linear, _MISSED_FOR_SPEAKERS))
         text = (
             "The paper reports equal error rates of 16% (linear, trained on four speakers) and 12% (non-linear) on "
             "TIMIT's dialect region 4. It names no denominator; non-stop phones reproduce its operating point."
@@ -215,8 +214,8 @@ def detector_sections(material: Material) -> Iterator[Section]:
         yield _roc_section(
             "detector-figure-2", "Figure 2: ROC curves", text, bursts, outputs.segment_rows("iteration0")
         )
-        yield from _speaker_sections(material, rows["linear"])
-        yield from _context_sections(material, rows["linear"])
-    if others := {system: own for system, own in rows.items() if system not in bursts}:
+        yield from _speaker_sections(material, linear)
+        yield from _context_sections(material, linear)
+    if others := {system: own for system, own in curves.items() if system not in bursts}:
         text = "The paper only proposes these. Each has a linear filter like C's; '.final' uses exp/final's posteriors."
         yield _roc_section("transitions", "Other events", text, others, None)

@@ -1,6 +1,6 @@
 """A test set's references and every system's output, and the measures taken from them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -41,7 +41,7 @@ class Detections:
     """One detector's peaks. `kind` names its reference events; `own_phones` are the phones that are events."""
 
     kind: str
-    peaks: Rows
+    peaks: Mapping[str, np.ndarray]
     own_phones: frozenset[str]
 
 
@@ -53,10 +53,10 @@ class Outputs:
     mark: str
     reference: Labels
     events: dict[str, Rows] = field(default_factory=dict)
-    hypotheses: dict[str, Labels] = field(default_factory=dict)
-    alignments: dict[str, Labels] = field(default_factory=dict)
+    hypotheses: dict[str, Mapping[str, list[Segment]]] = field(default_factory=dict)
+    alignments: dict[str, Mapping[str, list[Segment]]] = field(default_factory=dict)
     detections: dict[str, Detections] = field(default_factory=dict)
-    vot: Rows | None = None
+    vot: Mapping[str, np.ndarray] | None = None
 
     @cached_property
     def scored(self) -> Labels:
@@ -170,22 +170,18 @@ def _token_measures(outputs: Outputs) -> list[Measure]:
     ]
 
 
-def all_measures(outputs: Outputs) -> list[Measure]:
-    """In percent, except calibration error and AUROC."""
-    measures = [Measure(system, "per", outputs.error_rows(system), error_rate) for system in outputs.hypotheses]
+def all_measures(outputs: Outputs) -> Iterator[Measure]:
+    """In percent, except calibration error and AUROC. One at a time, because a large test set has many rows."""
+    for system in outputs.hypotheses:
+        yield Measure(system, "per", outputs.error_rows(system), error_rate)
     if outputs.targets:
-        measures += _token_measures(outputs)
+        yield from _token_measures(outputs)
     speech = outputs.speech_rows("final")
-    measures += [
-        Measure("final", "calibration_error", speech, tokens.calibration_error),
-        Measure("final", "auroc", speech, tokens.auroc),
-    ]
+    yield Measure("final", "calibration_error", speech, tokens.calibration_error)
+    yield Measure("final", "auroc", speech, tokens.auroc)
     for system in outputs.alignments:
-        measures += boundary_measures(system, outputs.boundary_rows(system), (10, 20))
+        yield from boundary_measures(system, outputs.boundary_rows(system), (10, 20))
     for system, found in outputs.detections.items():
-        measures += detection_measures(system, outputs.peak_rows(system), found.kind)
+        yield from detection_measures(system, outputs.peak_rows(system), found.kind)
     if outputs.vot is not None:
-        measures.append(
-            Measure("final", "vot_within_10ms", outputs.vot_rows(outputs.vot), partial(share_within, seconds=0.01))
-        )
-    return measures
+        yield Measure("final", "vot_within_10ms", outputs.vot_rows(outputs.vot), partial(share_within, seconds=0.01))

@@ -51,6 +51,11 @@ class Roc(NamedTuple):
     def false(self, per: Denominator) -> np.ndarray:
         return self.false_per_event if per == "events" else self.false_per_other_phone
 
+    def corners(self) -> "Roc":
+        """The same line in fewer points: none between two that miss as many events as it does."""
+        changes = np.diff(self.missed, prepend=np.nan, append=np.nan) != 0
+        return Roc(*(column[changes[:-1] | changes[1:]] for column in self))
+
     def equal_error(self, per: Denominator) -> tuple[float, float]:
         """The rate, and the highest threshold at which false acceptances have caught up with misses."""
         gap = self.missed - self.false(per)

@@ -16,12 +16,14 @@ from phonetk.hmm.transcripts import Speller
 from phonetk.io.ctm import format_ctm
 from phonetk.io.data_dir import write_tables
 from phonetk.io.files import write_text
+from phonetk.io.line_index import LineSpan, index_lines
 from phonetk.io.tsv import Table, write_tsv
 from phonetk.model.package import LEXICON
 from phonetk.phones import PhoneSet
 from phonetk.segments import SAMPLE_RATE, Segment
 from phonetk.settings import CorpusSettings, Settings
 from phonetk.steps.lang import Lang
+from phonetk.steps.outputs import Lines, write_outputs
 from phonetk.steps.stage import Stage
 from phonetk.steps.transcribe import transcribe
 from phonetk.text.lexicon import CMUDICT, labels_of, write_lexicon
@@ -35,7 +37,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Entry:
-    """One utterance on its way into a data directory. Labels are CTM text, which takes little memory."""
+    """One utterance on its way into a data directory. `labels` is the set of its phones, joined by spaces.
+
+    Its CTM lines wait on disk.
+    """
 
     key: str
     recording_key: str
@@ -43,9 +48,9 @@ class Entry:
     duration: float
     span: tuple[float, float] | None
     text: str
-    labels: frozenset[str]
-    ctm: str
-    bursts: str
+    labels: str
+    ctm: LineSpan | None = None
+    bursts: LineSpan | None = None
 
     @property
     def source(self) -> str:
@@ -67,7 +72,9 @@ def _with_pauses(phones: list[Segment], duration: float, known: PhoneSet) -> lis
     return filled
 
 
-def _entry(key: str, recording_key: str, recording: Recording, spoken: Spoken, settings: Settings) -> Entry:
+def _entry(
+    key: str, recording_key: str, recording: Recording, spoken: Spoken, settings: Settings
+) -> tuple[Entry, Lines]:
     known, name = settings.phones, recording.label_file or recording.audio
     if spoken.duration > MAX_UTTERANCE_SECONDS:
         raise PhonetkError(
@@ -82,29 +89,25 @@ def _entry(key: str, recording_key: str, recording: Recording, spoken: Spoken, s
     else:
         text = " ".join(phone.label for phone in known.for_training(phones))
     bursts = format_ctm(key, [Segment(time, time, "burst") for time in spoken.bursts or ()], 7)
-    labels = frozenset(phone.label for phone in phones)
-    slim = replace(recording, phones=None, text=None)
-    return Entry(
-        key,
-        recording_key,
-        slim,
-        spoken.duration,
-        spoken.span,
-        text,
-        labels,
-        format_ctm(key, phones, 7),
-        bursts,
+    labels = " ".join({phone.label for phone in phones})
+    entry = Entry(
+        key, recording_key, replace(recording, phones=None, text=None), spoken.duration, spoken.span, text, labels
     )
+    return entry, {"phones": format_ctm(key, phones, 7), "bursts": bursts}
 
 
-def _read_entries(settings: Settings, recordings: Sequence[tuple[str, Recording]]) -> list[Entry]:
-    entries = []
+def _read_entries(settings: Settings, scratch: Path, job: tuple[int, Sequence[tuple[str, Recording]]]) -> list[Entry]:
+    job_number, recordings = job
+    found = []
     for key, recording in recordings:
         utterances = read_utterances(recording, settings.corpus) or [Spoken(0.0)]
         for number, spoken in enumerate(utterances, 1):
             cut = spoken.span and not recording.span
-            entries.append(_entry(f"{key}-{number:04d}" if cut else key, key, recording, spoken, settings))
-    return entries
+            found.append(_entry(f"{key}-{number:04d}" if cut else key, key, recording, spoken, settings))
+    files = {kind: scratch / f"{kind}.{job_number}" for kind in ("phones", "bursts")}
+    write_outputs(files, (lines for _, lines in found))
+    phones, bursts = map(index_lines, files.values())
+    return [replace(entry, ctm=phones.get(entry.key), bursts=bursts.get(entry.key)) for entry, _ in found]
 
 
 def _keyed(recordings: Sequence[Recording]) -> Iterator[tuple[str, Recording]]:
@@ -145,9 +148,9 @@ def _write_set(folder: Path, entries: list[Entry], settings: CorpusSettings) -> 
         tables["reco2channel"] = dict.fromkeys(tables["wav.scp"], str(settings.channel))
     write_tables(folder, tables)
     if entries[0].ctm:
-        write_text(folder / "phones.ctm", (entry.ctm for entry in entries))
+        write_text(folder / "phones.ctm", (entry.ctm.text() for entry in entries if entry.ctm))
     if settings.burst_tier:
-        write_text(folder / "bursts.ctm", (entry.bursts for entry in entries))
+        write_text(folder / "bursts.ctm", (entry.bursts.text() for entry in entries if entry.bursts))
 
 
 @dataclass
@@ -165,7 +168,9 @@ class _Selection:
 def _read_all(stage: Stage, recordings: Sequence[Recording]) -> list[Entry]:
     keyed = list(_keyed(recordings))
     groups = [keyed[first : first + _RECORDINGS_PER_JOB] for first in range(0, len(keyed), _RECORDINGS_PER_JOB)]
-    parts = stage.jobs.map(partial(_read_entries, stage.work.settings), groups, "reading")
+    parts = stage.jobs.map(
+        partial(_read_entries, stage.work.settings, stage.scratch), list(enumerate(groups)), "reading"
+    )
     return sorted((entry for part in parts for entry in part), key=lambda entry: entry.key)
 
 
@@ -175,7 +180,7 @@ def _make_lang(stage: Stage, root: Path, selection: _Selection) -> Lang:
     source = settings.corpus.lexicon or (str(root / LEXICON) if (root / LEXICON).exists() else None)
     if timed := any(entry.ctm for entry in selection.entries):
         selection.leave_out({e.key: "no phone labels" for e in selection.entries if not (e.ctm and e.text)})
-        corpus_labels = {label for entry in selection.entries for label in entry.labels}
+        corpus_labels = {label for entry in selection.entries for label in entry.labels.split()}
     else:
         selection.leave_out({entry.key: "no transcript" for entry in selection.entries if not entry.text})
         corpus_labels = {token for entry in selection.entries for token in entry.text.split()}
