@@ -111,17 +111,30 @@ def test_a_pruned_search_of_noise_finds_a_legal_path_whenever_one_fits(backend, 
         assert (path.nodes[0], path.nodes[-1]) == (0, 299) and set(np.diff(path.nodes)) <= {0, 1}
 
 
+@pytest.mark.parametrize("spread", [0.01, 0.1, 1])
+def test_a_pruned_loop_search_is_exact_among_near_ties(backend, spread):
+    rng = np.random.default_rng(0)
+    graph = phone_loop(free_bigram(6) + rng.normal(0, spread, (7, 7)), bonus=1.5).expand(np.full(18, 0.5), 0.2)
+    tasks = [Task(graph, TableScorer(table(rng, frames, 18).table, spread / 3)) for frames in (400, 3, 250)]
+    for path, exact in zip(backend.best_paths(tasks, 12), load_backend("native").best_paths(tasks), strict=True):
+        assert path.nodes.tolist() == exact.nodes.tolist()
+
+
 def test_a_beam_too_narrow_to_reach_the_end_still_finds_a_path(backend):
     scores = np.zeros((12, 9), np.float32)
     scores[:, 0] = 100
     (path,) = backend.best_paths([Task(phone_chain(np.arange(3)).expand(np.full(9, 0.5), 1.0), TableScorer(scores))], 1)
     assert path.nodes.tolist() == [0, 0, 0, *range(9)]
+    (path,) = backend.best_paths(
+        [Task(phone_loop(free_bigram(3)).expand(np.full(9, 0.5), 1.0), TableScorer(scores))], 1
+    )
+    assert path.nodes.tolist() == [0] * 10 + [1, 2]
 
 
 @pytest.mark.parametrize("scores", [np.zeros((0, 6)), np.zeros((2, 6)), np.full((9, 6), np.nan)])
 def test_impossible_input_has_no_path(backend, scores):
     task = Task(phone_loop(free_bigram(2)).expand(np.full(6, 0.5), 1.0), TableScorer(scores.astype(np.float32)))
-    assert backend.best_paths([task]) == [None]
+    assert backend.best_paths([task]) == backend.best_paths([task], 10) == [None]
     assert list(backend.posteriors([task])) == [None]
 
 

@@ -15,6 +15,7 @@ from pomegranate.hmm import DenseHMM
 
 from phonetk.errors import PhonetkError
 from phonetk.hmm.backends import BestPath, Task, node_scores
+from phonetk.hmm.backends.backtrace import trace_back
 from phonetk.hmm.backends.reshaping import Dense, fold_into_ring, is_windowed_chain, ring_size
 from phonetk.hmm.backends.sliding import SlidingSearch
 from phonetk.hmm.graphs import Graph
@@ -23,6 +24,9 @@ MAX_DENSE_NODES = 2000
 _BATCH_CELLS = 200_000  # of (tasks, nodes, nodes): larger batches fall out of the cache
 _BATCH_SCORES = 2**23
 _SLIDING_TASKS = 64
+_LOG_SMALLEST_DOUBLE = 700
+_NEAR_TIE = 12.0  # after sharpening: more than a sum over paths can gain on their maximum
+_BEAM_MARGIN = 1.5  # forward() prunes before it has added a frame's scores
 
 # Answers under each task's place in the sequence.
 _Method = Callable[[Sequence[Task]], dict[int, BestPath | None]]
@@ -65,30 +69,47 @@ def _padded(scores: Sequence[np.ndarray]) -> torch.Tensor:
     return torch.from_numpy(batch)
 
 
+def _checked(padded: np.ndarray, scores: np.ndarray, graph: Dense) -> BestPath | None:
+    """viterbi() returns no score, and a path even where there is none."""
+    nodes = padded[: len(scores)].astype(np.int32)
+    if not len(nodes) or nodes.max() >= len(graph.initial) or np.isnan(scores).any():
+        return None
+    score = graph.score(nodes, scores) + graph.final[nodes[-1]]
+    return BestPath(nodes, float(score)) if np.isfinite(score) else None
+
+
 def _viterbi(graphs: Sequence[Dense], scores: Sequence[np.ndarray]) -> list[BestPath | None]:
     """With one graph for all or one for each, and in the precision of the scores."""
     emissions = _padded(scores)
     with torch.inference_mode():
         found = _hmm(graphs, emissions.dtype).viterbi(emissions=emissions).numpy()
-    paths: list[BestPath | None] = []
-    for row, own, graph in zip(found, scores, cycle(graphs)):
-        # viterbi() returns no score, and a path even where there is none.
-        nodes = row[: len(own)].astype(np.int32)
-        score = -np.inf
-        if len(nodes) and nodes.max() < len(graph.initial) and not np.isnan(own).any():
-            score = graph.score(nodes, own) + graph.final[nodes[-1]]
-        paths.append(BestPath(nodes, float(score)) if np.isfinite(score) else None)
-    return paths
+    return [_checked(row, own, graph) for row, own, graph in zip(found, scores, cycle(graphs))]
 
 
-def _batches(shapes: dict[int, tuple[int, ...]]) -> Iterator[list[int]]:
+def _sharpened_forward(graph: Dense, scores: Sequence[np.ndarray], beam: float) -> list[BestPath | None]:
+    """Traces back through forward(), which is a matrix product and far quicker than viterbi().
+
+    With all weights raised to a high power, a sum over paths is all but their maximum, and what underflows is pruned.
+    """
+    power = _LOG_SMALLEST_DOUBLE / (_BEAM_MARGIN * beam)
+    hmm = _hmm([Dense(*(power * part for part in graph))], torch.float64)
+    emissions, into = _padded(scores).double().mul_(power), np.ascontiguousarray(hmm.edges.numpy().T)
+    with torch.inference_mode():
+        forward = hmm.forward(emissions=emissions).numpy()
+    return [
+        _checked(trace_back(sums, padded, into, _NEAR_TIE), own, graph) if np.isfinite(sums[-1, -1]) else None
+        for sums, padded, own in zip(forward, emissions.numpy(), scores, strict=True)
+    ]
+
+
+def _batches(shapes: dict[int, tuple[int, ...]], most_cells: float = _BATCH_CELLS) -> Iterator[list[int]]:
     """Groups of keys, from each one's (frames, nodes), that are small and waste little on padding."""
     batch: list[int] = []
     longest = widest = 0
     for key in sorted(shapes, key=shapes.__getitem__, reverse=True):
         frames, nodes = shapes[key]
         widest = max(widest, nodes)
-        full = len(batch) * widest**2 > _BATCH_CELLS or len(batch) * widest * longest > _BATCH_SCORES
+        full = len(batch) * widest**2 > most_cells or len(batch) * widest * longest > _BATCH_SCORES
         if batch and (full or 2 * frames < longest):
             yield batch
             batch = []
@@ -112,10 +133,15 @@ def _on_rings(tasks: Sequence[Task], size: int) -> dict[int, BestPath | None]:
     return paths
 
 
-def _on_one_graph(tasks: Sequence[Task]) -> dict[int, BestPath | None]:
+def _on_one_graph(tasks: Sequence[Task], beam: float | None) -> dict[int, BestPath | None]:
     paths: dict[int, BestPath | None] = {}
     graph = _whole(tasks[0].graph)
-    for batch in _batches({place: (task.scorer.frames, len(task.graph)) for place, task in enumerate(tasks)}):
+    shapes = {place: (task.scorer.frames, len(task.graph)) for place, task in enumerate(tasks)}
+    if beam is not None:
+        for batch in _batches(shapes, np.inf):
+            found = _sharpened_forward(graph, [_all_scores(tasks[place]) for place in batch], beam)
+            paths |= zip(batch, found, strict=True)
+    for batch in _batches({place: shape for place, shape in shapes.items() if not paths.get(place)}):
         paths |= zip(batch, _viterbi([graph], [_all_scores(tasks[place]) for place in batch]), strict=True)
     return paths
 
@@ -131,20 +157,20 @@ def _by_sliding(tasks: Sequence[Task]) -> dict[int, BestPath | None]:
     return {place: search.result for place, search in enumerate(searches)}
 
 
-def _method_for(graph: Graph, pruned: bool) -> tuple[Hashable, _Method]:
+def _method_for(graph: Graph, beam: float | None) -> tuple[Hashable, _Method]:
     """Tasks with the same key can be searched together."""
     if is_windowed_chain(graph) and (size := ring_size(graph)) <= MAX_DENSE_NODES:
         return ("ring", size), partial(_on_rings, size=size)
-    if pruned and graph.is_left_to_right and graph.windows is None:
+    if beam is not None and graph.is_left_to_right and graph.windows is None:
         return "sliding", _by_sliding
-    return id(graph), _on_one_graph
+    return id(graph), partial(_on_one_graph, beam=beam)
 
 
 class PomegranateBackend:
     def best_paths(self, tasks: Sequence[Task], beam: float | None = None) -> list[BestPath | None]:
         groups: dict[Hashable, tuple[_Method, list[int]]] = {}
         for index, task in enumerate(tasks):
-            kind, method = _method_for(task.graph, beam is not None)
+            kind, method = _method_for(task.graph, beam)
             groups.setdefault(kind, (method, []))[1].append(index)
         paths: list[BestPath | None] = [None] * len(tasks)
         for method, indices in groups.values():
