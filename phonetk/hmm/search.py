@@ -10,7 +10,7 @@ from phonetk.errors import PhonetkError
 from phonetk.hmm.backends import Backend, Scorer, Task
 from phonetk.hmm.graphs import STATES_PER_PHONE, Graph, PhoneGraph, phone_loop
 
-_ALIGNMENT_BEAM = 300  # in unscaled log likelihood
+_ALIGNMENT_BEAM = 300
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,16 @@ class Search:
         scorers: Sequence[Scorer],
         backend: Backend,
         windows: Sequence[np.ndarray] | None = None,
+        beam: float = _ALIGNMENT_BEAM,
     ) -> list[np.ndarray | None]:
-        """Per-frame nodes of each expanded transcript, or None if it has too many phones for its frames."""
+        """Per-frame nodes of each expanded transcript, or None if it has too many phones for its frames.
+
+        `beam` is in unscaled log likelihood. Windows replace it: they prune enough, and alike on every backend.
+        """
         graphs = [transcript.expand(self.stay, self.scale) for transcript in transcripts]
-        beam: float | None = _ALIGNMENT_BEAM * self.scale
-        if windows is not None:  # they prune enough, and alike on every backend
-            graphs, beam = [graph.limited_to(own) for graph, own in zip(graphs, windows, strict=True)], None
-        paths = backend.best_paths(list(map(Task, graphs, scorers)), beam)
+        if windows is not None:
+            graphs = [graph.limited_to(own) for graph, own in zip(graphs, windows, strict=True)]
+        paths = backend.best_paths(list(map(Task, graphs, scorers)), beam * self.scale if windows is None else None)
         return [path.nodes if path else None for path in paths]
 
 

@@ -29,6 +29,7 @@ from phonetk.recogniser.voice import Filterbank
 from phonetk.segments import SAMPLE_RATE, Segment, frame_at
 
 ANALYSIS_STEPS = 5
+_ALIGNMENT_BEAM = 150  # a network's scores spread less than mixtures' do
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ class Analysis:
             first = first if first - reached >= STATES_PER_PHONE else reached
             last = last if frames - last >= STATES_PER_PHONE else frames
             (nodes,) = recogniser.search.align(
-                [stretch.graph], [recogniser.scorer(self._scores[first:last])], self._backend
+                [stretch.graph], [recogniser.scorer(self._scores[first:last])], self._backend, beam=_ALIGNMENT_BEAM
             )
             if nodes is None:
                 raise PhonetkError(f"the transcript has too many phones for {stretch.start:.2f} to {stretch.end:.2f} s")
