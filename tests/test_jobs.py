@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import sys
 from pathlib import Path
@@ -53,6 +54,13 @@ def test_sums_are_the_same_bits_for_any_number_of_jobs():
         for jobs in (1, 2, 3, 16):
             assert np.array_equal(tree_sum(map(tree_sum, bundles(terms, jobs))), whole)
     assert len(bundles(range(600), 2)) < 16
+
+
+def test_there_are_only_as_many_workers_as_the_work_needs():
+    with Jobs(32) as jobs:
+        for items, workers in ((2, 2), (3, 3), (2, 3)):
+            assert list(jobs.map(abs, range(items), "work")) == list(range(items))
+            assert len(multiprocessing.active_children()) == workers
 
 
 def test_a_killed_worker_is_one_clear_error():

@@ -60,7 +60,10 @@ def subset(shards: Sequence[Shard], keep: Callable[[Utterance], bool]) -> list[S
 
 
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, within a container's quota."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
 
 
 def _end_with_parent() -> None:
@@ -81,6 +84,7 @@ class Jobs:
     def __init__(self, count: int | None = None, slurm: SlurmSettings | None = None, log_folder: Path = Path()) -> None:
         self.count, self._slurm, self._log_folder = count or core_count(), slurm, log_folder
         self._pool: ProcessPoolExecutor | None = None
+        self._workers = 0
         self._bar = progress_bar(0, "")
 
     def __enter__(self) -> Self:
@@ -111,13 +115,21 @@ class Jobs:
     def sum(self, function: Callable[[T], R], items: Sequence[T], label: str) -> R:
         return tree_sum(self.map(partial(sum_over, function), bundles(items, self.count), label))
 
+    def _pool_of(self, workers: int) -> ProcessPoolExecutor:
+        """No larger than the work has needed so far: tasks go to any worker, and each would import torch."""
+        if self._pool is None or workers > self._workers:
+            if self._pool:
+                self._pool.shutdown()
+            context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+            self._pool, self._workers = ProcessPoolExecutor(workers, context, _end_with_parent), workers
+        return self._pool
+
     def _locally(self, function: Callable[[T], R], items: Sequence[T], label: str) -> Iterator[R]:
-        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        self._pool = self._pool or ProcessPoolExecutor(self.count, context, _end_with_parent)
+        pool = self._pool_of(min(self.count, len(items)))
         waiting: deque[Future[R]] = deque()
         try:
             for item in items:
-                waiting.append(self._pool.submit(function, item))
+                waiting.append(pool.submit(function, item))
                 if len(waiting) > 2 * self.count:
                     yield waiting.popleft().result()
             while waiting:
