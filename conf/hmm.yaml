@@ -19,4 +19,5 @@ hmm:
     acoustic_scales: [0.1, 0.14, 0.2, 0.28, 0.4]
     phone_bonuses: [0, 1]
     beam: 12
+    transition_weight: 2.5      # against the acoustic scores: higher trusts the phones' usual lengths more
   tuning_minutes: 60            # the most training speech that this choice uses

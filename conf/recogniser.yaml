@@ -9,3 +9,4 @@ recogniser:
     acoustic_scales: [0.3, 0.45, 0.65, 1.0]
     phone_bonuses: [-1, 0, 1]
     beam: 16
+    transition_weight: 1

@@ -73,6 +73,7 @@ class SearchSettings(Section, frozen=True):
     acoustic_scales: Annotated[list[Positive], Meta(min_length=1)]
     phone_bonuses: Annotated[list[float], Meta(min_length=1)]
     beam: Positive
+    transition_weight: Positive = 1.0
 
 
 class LdaSettings(Section, frozen=True):

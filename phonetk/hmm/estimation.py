@@ -10,6 +10,7 @@ from phonetk.settings import MixtureSettings
 MIN_STATE_FRAMES = 8
 _MIN_GAUSSIAN_FRAMES = 3
 _SPLIT_DEVIATIONS = 0.2
+_TRUSTED_SPREAD_FRAMES = 2000  # in a state with fewer, variances are too noisy to say what to split
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,17 @@ def flat_mixtures(states: int, dimensions: int) -> Mixtures:
 
 
 def _split(
-    weights: np.ndarray, means: np.ndarray, variances: np.ndarray, target: int, rng: np.random.Generator
+    weights: np.ndarray,
+    means: np.ndarray,
+    variances: np.ndarray,
+    target: int,
+    by_spread: bool,
+    rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Splits the heaviest Gaussians; with `by_spread`, broad ones count as heavier."""
     while len(weights) < target:
-        heaviest = np.argsort(-weights, kind="stable")[: target - len(weights)]
+        urgency = weights * np.exp(2 * np.log(variances).mean(axis=1)) if by_spread else weights
+        heaviest = np.argsort(-urgency, kind="stable")[: target - len(weights)]
         nudge = _SPLIT_DEVIATIONS * np.sqrt(variances[heaviest]) * rng.standard_normal(means[heaviest].shape)
         weights[heaviest] /= 2
         weights = np.concatenate([weights, weights[heaviest]])
@@ -96,7 +104,7 @@ def update_mixtures(
         kept = np.argsort(-counts, kind="stable")[: max(1, min(target, (counts >= _MIN_GAUSSIAN_FRAMES).sum()))]
         own = old.offsets[state] + kept
         mixture = counts[kept] / counts[kept].sum(), means[own], variances[own]
-        states.append(mixture if growth is None else _split(*mixture, target, rng))
+        states.append(mixture if growth is None else _split(*mixture, target, frames >= _TRUSTED_SPREAD_FRAMES, rng))
     return Mixtures.from_states(states)
 
 

@@ -18,7 +18,8 @@ class Search:
     """Scorers passed in must be scaled by `scale`.
 
     `labels` names each three-state unit; units may share a label. `stay` (states,) holds self-loop
-    probabilities, `bigram` is as for phone_loop, and `bonus` rewards each phone entered.
+    probabilities, `bigram` is as for phone_loop, and `bonus` rewards each phone entered. In decoding,
+    transitions count `transition_weight` times as much as the acoustic scores.
     """
 
     labels: list[str]
@@ -27,11 +28,12 @@ class Search:
     scale: float
     bonus: float
     beam: float
+    transition_weight: float = 1.0
 
     @cached_property
     def loop(self) -> Graph:
         """Its node numbers are state numbers."""
-        return phone_loop(self.bigram, self.bonus).expand(self.stay, self.scale)
+        return phone_loop(self.bigram, self.bonus).expand(self.stay, self.scale * self.transition_weight)
 
     def decode(self, scorers: Sequence[Scorer], backend: Backend) -> list[np.ndarray]:
         """Per-frame states; none for an utterance shorter than a phone."""

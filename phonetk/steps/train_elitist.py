@@ -130,7 +130,7 @@ def _run_variant(variant: str, mono: GmmHmm, shards: list[Shard], lang: Lang, st
 
     for member in range(1, max(part_of.values()) + 1):
         model, _ = train_afresh(mono, seen_by(member), settings.hmm, stage.backend, scratch / f"part {member}", jobs)
-        members.append(replace(model, search=replace(model.search, scale=mono.search.scale, bonus=mono.search.bonus)))
+        members.append(replace(model, search=replace(mono.search, stay=model.search.stay)))
     shards = align_with(partial(_elite_states, units), shards, scratch / "first", jobs)
     members = [model.with_units(units.phones, [False] * units.count) for model in members]
     rows, terms = [], []

@@ -36,7 +36,7 @@ from phonetk.steps.lang import Lang
 from phonetk.steps.outputs import write_outputs
 from phonetk.steps.sampling import assign_folds, sample_ids, speaker_shards, utterances_of
 from phonetk.steps.stage import Stage, checkpoint
-from phonetk.steps.tuning import HELD_OUT_MINUTES, grid_errors, search_grid, tuned
+from phonetk.steps.tuning import HELD_OUT_MINUTES, at_point, grid_errors, search_grid, tuned
 
 _TUNING_FOLDS = 4
 _WITHIN_BOUNDARIES = Schedule(passes=1, realign_at=[1], grow_from=1, grow_until=1, free_until=0, slack_frames=0)
@@ -100,7 +100,7 @@ def _tune(model: GmmHmm, shards: list[Shard], stage: Stage) -> GmmHmm:
     settings, jobs = stage.work.settings.hmm, stage.jobs
     grid = search_grid(settings.search)
     if len(grid) == 1:
-        return replace(model, search=replace(model.search, scale=grid[0][0], bonus=grid[0][1]))
+        return replace(model, search=at_point(model.search, settings.search, *grid[0]))
     utterances = utterances_of(shards)
     folds = assign_folds(utterances, _TUNING_FOLDS)
     kept = sample_ids([u for u in utterances if folds[u.id]], settings.tuning_minutes)

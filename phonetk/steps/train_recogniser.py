@@ -150,7 +150,7 @@ def train_recogniser(stage: Stage) -> None:
         [estimate_bigram(everything - own) for own in counts.bigrams],
         np.log(priors / priors.sum()).astype(np.float32),
         prior_shape,
-        replace(mono.search, beam=settings.search.beam),
+        mono.search,
     )
     held_out = sample_ids(utterances_of(shards), HELD_OUT_MINUTES)
     errors = partial(_held_out_errors, recogniser, lang.phones, cepstra, settings, PRODUCT_BACKEND)

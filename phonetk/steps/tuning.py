@@ -23,6 +23,10 @@ def search_grid(settings: SearchSettings) -> list[tuple[float, float]]:
     return list(product(settings.acoustic_scales, settings.phone_bonuses))
 
 
+def at_point(search: Search, settings: SearchSettings, scale: float, bonus: float) -> Search:
+    return replace(search, scale=scale, bonus=bonus, beam=settings.beam, transition_weight=settings.transition_weight)
+
+
 def grid_errors(
     search: Search, tables: Sequence[np.ndarray], utterances: Sequence[Utterance], phones: PhoneSet,
     settings: SearchSettings, backend: str,
@@ -33,7 +37,7 @@ def grid_errors(
     counts = []
     for scale, bonus in search_grid(settings):
         scorers = [TableScorer(table, scale) for table in tables]
-        paths = replace(search, scale=scale, bonus=bonus).decode(scorers, load_backend(backend))
+        paths = at_point(search, settings, scale, bonus).decode(scorers, load_backend(backend))
         hypotheses = (scored[token_phones(states)].tolist() for states in paths)
         counts.append(np.sum(list(map(count_errors, references, hypotheses)), axis=0))
     return np.array(counts)
@@ -44,4 +48,4 @@ def tuned(search: Search, counts: np.ndarray, settings: SearchSettings, table: P
     rows = [(*point, error_rate(own)) for point, own in zip(search_grid(settings), counts, strict=True)]
     write_tsv(table, Table(["acoustic_scale", "phone_bonus", "held_out_per"], rows), 2)
     scale, bonus, _ = min(rows, key=lambda row: row[2])
-    return replace(search, scale=scale, bonus=bonus)
+    return at_point(search, settings, scale, bonus)

@@ -3,7 +3,7 @@
 A dense search costs the square of its nodes for every frame, so each kind of graph is first made small.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import cycle, groupby
 from types import SimpleNamespace
@@ -102,7 +102,7 @@ def _sharpened_forward(graph: Dense, scores: Sequence[np.ndarray], beam: float) 
     ]
 
 
-def _batches(shapes: dict[int, tuple[int, ...]], most_cells: float = _BATCH_CELLS) -> Iterator[list[int]]:
+def _batches(shapes: Mapping[int, tuple[int, ...]], most_cells: float = _BATCH_CELLS) -> Iterator[list[int]]:
     """Groups of keys, from each one's (frames, nodes), that are small and waste little on padding."""
     batch: list[int] = []
     longest = widest = 0
@@ -140,7 +140,7 @@ def _on_one_graph(tasks: Sequence[Task], beam: float | None) -> dict[int, BestPa
     if beam is not None:
         for batch in _batches(shapes, np.inf):
             found = _sharpened_forward(graph, [_all_scores(tasks[place]) for place in batch], beam)
-            paths |= zip(batch, found, strict=True)
+            paths.update(zip(batch, found, strict=True))
     for batch in _batches({place: shape for place, shape in shapes.items() if not paths.get(place)}):
         paths |= zip(batch, _viterbi([graph], [_all_scores(tasks[place]) for place in batch]), strict=True)
     return paths
