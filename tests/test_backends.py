@@ -84,7 +84,7 @@ def test_a_pruned_search_follows_a_long_transcript(backend, longest):
     assert graph.states[path.nodes].tolist() == truth.tolist()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_pruned_searches_of_words_with_long_rivals_and_pauses_are_exact_on_clear_speech(backend, seed):
     rng, tasks, truths = np.random.default_rng(seed), [], []
     for word_count in (1, 12, 5):

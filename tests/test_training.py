@@ -78,6 +78,17 @@ def test_em_finds_two_clusters_and_survives_constant_columns_and_empty_states():
     assert mixtures.of_state(1)[1][0, 0] == pytest.approx(x[:, 0].mean(), abs=1e-3)
 
 
+@pytest.mark.parametrize(("frames", "split_mean"), [(1000, 0), (5000, 50)])
+def test_a_broad_gaussian_is_split_before_a_heavy_one_only_in_a_state_with_much_data(frames, split_mean):
+    rng = np.random.default_rng(0)
+    means, deviations = np.repeat([[0, 1], [50, 3]], [frames * 3 // 5, frames * 2 // 5], axis=0).T
+    x = rng.normal(means, deviations)[:, None].astype(np.float32)
+    two = Mixtures.from_states([(np.full(2, 0.5), np.array([[0], [50]]), np.ones((2, 1)))])
+    stats = Statistics.collect(two, x, np.zeros(frames, np.int32))
+    three = update_mixtures(two, stats, type(SETTINGS.hmm.mixtures)(3, 20, 1e-4, 0), 1.0, rng)
+    assert np.median(three.means) == pytest.approx(split_mean, abs=3)
+
+
 @pytest.mark.parametrize("words", [False, True])
 def test_every_alignment_of_training_is_pomegranates(toy, tmp_path, monkeypatch, words):
     from pomegranate.hmm import DenseHMM

@@ -3,7 +3,7 @@
 import numpy as np
 
 from phonetk.hmm.backends import BestPath, Task, node_scores
-from phonetk.hmm.backends.reshaping import Dense
+from phonetk.hmm.backends.dense.reshaping import Dense
 from phonetk.hmm.graphs import Graph
 
 _DEPTH = 72  # arcs from the last settled node

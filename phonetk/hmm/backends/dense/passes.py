@@ -1,0 +1,93 @@
+"""The calls into pomegranate's DenseHMM, on batches of scores in shape (frames, nodes)."""
+
+from collections.abc import Iterator, Sequence
+from itertools import cycle
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import torch
+from pomegranate.hmm import DenseHMM
+
+from phonetk.hmm.backends import BestPath
+from phonetk.hmm.backends.dense.backtrace import trace_back
+from phonetk.hmm.backends.dense.reshaping import Dense
+
+_LOG_SMALLEST_DOUBLE = 700
+_BEAM_MARGIN = 1.5  # forward() prunes before it has added a frame's scores
+_NEAR_TIE = 12.0  # after sharpening: more than a sum over paths gains on their maximum
+
+
+def _hmm(graphs: Sequence[Dense], dtype: torch.dtype) -> Any:
+    """With one more state, entered by the final weights, which absorbs a batch's padding.
+
+    Several graphs, one for each sequence of a batch, work in viterbi() alone, which broadcasts them.
+    """
+    size = max(len(graph.initial) for graph in graphs) + 1
+    edges = np.full((len(graphs), size, size), -np.inf)
+    starts, ends = np.full((2, len(graphs), size), -np.inf)
+    for number, graph in enumerate(graphs):
+        own = slice(len(graph.initial))
+        edges[number, own, own], edges[number, own, -1], starts[number, own] = graph.edges, graph.final, graph.initial
+    edges[:, -1, -1] = ends[:, -1] = 0
+    # Emissions are passed in, so the distributions only give the size. The constructor takes
+    # probabilities and refuses weights above one, so the logs are set afterwards.
+    hmm = DenseHMM([SimpleNamespace(d=1)] * size).to(dtype)
+    hmm.edges, hmm.starts, hmm.ends = (torch.from_numpy(part).to(dtype).squeeze(0) for part in (edges, starts, ends))
+    return hmm
+
+
+def _padded(scores: Sequence[np.ndarray]) -> torch.Tensor:
+    frames, nodes = np.max([own.shape for own in scores], axis=0)
+    batch = np.full((len(scores), frames + 1, nodes + 1), -np.inf, scores[0].dtype)
+    for row, own in zip(batch, scores, strict=True):
+        # Taking out each frame's best keeps the running scores small, and so precise.
+        row[: len(own), : own.shape[1]] = own - own.max(axis=1, keepdims=True, initial=-1e30)
+        row[len(own) :, -1] = 0
+    return torch.from_numpy(batch)
+
+
+def _checked(padded: np.ndarray, scores: np.ndarray, graph: Dense) -> BestPath | None:
+    """viterbi() returns no score, and a path even where there is none."""
+    nodes = padded[: len(scores)].astype(np.int32)
+    if not len(nodes) or nodes.max() >= len(graph.initial) or np.isnan(scores).any():
+        return None
+    score = graph.score(nodes, scores) + graph.final[nodes[-1]]
+    return BestPath(nodes, float(score)) if np.isfinite(score) else None
+
+
+def viterbi(graphs: Sequence[Dense], scores: Sequence[np.ndarray]) -> list[BestPath | None]:
+    """With one graph for all or one for each, and in the precision of the scores."""
+    emissions = _padded(scores)
+    with torch.inference_mode():
+        found = _hmm(graphs, emissions.dtype).viterbi(emissions=emissions).numpy()
+    return [_checked(row, own, graph) for row, own, graph in zip(found, scores, cycle(graphs))]
+
+
+def sharpened_forward(graph: Dense, scores: Sequence[np.ndarray], beam: float) -> list[BestPath | None]:
+    """Traces back through forward(), which is a matrix product and far quicker than viterbi().
+
+    With all weights raised to a high power, a sum over paths is all but their maximum, and what underflows is pruned.
+    """
+    power = _LOG_SMALLEST_DOUBLE / (_BEAM_MARGIN * beam)
+    hmm = _hmm([Dense(*(power * part for part in graph))], torch.float64)
+    emissions, into = _padded(scores).double().mul_(power), np.ascontiguousarray(hmm.edges.numpy().T)
+    with torch.inference_mode():
+        forward = hmm.forward(emissions=emissions).numpy()
+    return [
+        _checked(trace_back(sums, padded, into, _NEAR_TIE), own, graph) if np.isfinite(sums[-1, -1]) else None
+        for sums, padded, own in zip(forward, emissions.numpy(), scores, strict=True)
+    ]
+
+
+def forward_backward(graph: Dense, scores: Sequence[np.ndarray]) -> Iterator[np.ndarray | None]:
+    """Node posteriors; None where there is no path or the passes underflowed."""
+    hmm, emissions = _hmm([graph], torch.float64), _padded(scores).double()
+    with torch.inference_mode():
+        # DenseHMM.forward_backward() also counts transitions, which costs four times as much.
+        joint = hmm.forward(emissions=emissions) + hmm.backward(emissions=emissions)
+        totals = torch.logsumexp(joint, dim=2, keepdim=True)
+        posteriors = (joint - totals).exp().float().numpy()
+    for own, total, posterior in zip(scores, totals.numpy(), posteriors, strict=True):
+        # Every frame must give the same total.
+        yield posterior[: len(own), :-1] if np.isfinite(total).all() and np.ptp(total) < 1e-5 else None
