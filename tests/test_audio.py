@@ -5,6 +5,7 @@ import soundfile
 from helpers import noise
 
 from phonetk.errors import PhonetkError
+from phonetk.io import audio
 from phonetk.io.audio import (
     audio_duration,
     read_audio,
@@ -31,6 +32,15 @@ def tone(rate):
     return (0.3 * np.sin(2 * np.pi * (200 + 900 * time) * time) * np.hanning(rate)).astype(np.float32)
 
 
+def write_lossy(path, codec):
+    with av.open(str(path), "w") as container:
+        container.metadata["title"] = "eee"
+        stream = container.add_stream(codec, 44100, layout="mono")
+        frame = av.AudioFrame.from_ndarray(tone(44100)[None], "fltp", "mono")
+        frame.rate, frame.pts = 44100, 0
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+
+
 @pytest.mark.parametrize(("container", "subtype"), FORMATS)
 def test_lossless_formats_read_exactly_and_truncation_is_noticed(tmp_path, container, subtype):
     path = tmp_path / "a é:1.wav"
@@ -52,15 +62,32 @@ def test_resampling_keeps_the_clock(tmp_path, rate):
 
 @pytest.mark.parametrize(("name", "codec"), [("a.mp3", "mp3"), ("a.m4a", "aac")])
 def test_lossy_formats_keep_the_clock(tmp_path, name, codec):
-    with av.open(str(tmp_path / name), "w") as container:
-        stream = container.add_stream(codec, 44100, layout="mono")
-        frame = av.AudioFrame.from_ndarray(tone(44100)[None], "fltp", "mono")
-        frame.rate, frame.pts = 44100, 0
-        container.mux([*stream.encode(frame), *stream.encode(None)])
+    write_lossy(tmp_path / name, codec)
     np.testing.assert_allclose(read_audio(tmp_path / name)[:15000], tone(16000)[:15000], atol=0.05)
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[: -(tmp_path / name).stat().st_size // 2])
     with pytest.raises(PhonetkError, match="truncated"):
         read_audio(tmp_path / name)
+
+
+def test_a_tag_in_latin_1_does_not_stop_the_audio(tmp_path):
+    write_lossy(path := tmp_path / "a.m4a", "aac")
+    clean = read_audio(path)
+    path.write_bytes(path.read_bytes().replace(b"eee", "été".encode("latin-1")))
+    assert np.array_equal(read_audio(path), clean)
+
+
+def test_a_compressed_recording_is_decoded_once_for_all_its_segments(tmp_path, monkeypatch):
+    write_lossy(path := tmp_path / "a.mp3", "mp3")
+    whole, decodes, resampled = read_audio(path), [], audio._resampled
+    monkeypatch.setattr(audio, "_resampled", lambda *arguments: decodes.append(1) or resampled(*arguments))
+    parts = [read_audio(path, span=slice(start, start + 0.25)) for start in (0, 0.25, 0.5)]
+    assert np.array_equal(np.concatenate(parts), whole[:12000]) and len(decodes) == 1
+
+
+def test_an_absurd_rate_is_refused_before_it_is_resampled(tmp_path):
+    soundfile.write(tmp_path / "a.wav", SAMPLES, 1)
+    with pytest.raises(PhonetkError, match=r"a\.wav: a rate of 1 Hz"):
+        read_audio(tmp_path / "a.wav")
 
 
 @pytest.mark.parametrize("other", [0, -1, 1])

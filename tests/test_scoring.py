@@ -126,6 +126,12 @@ def test_equal_error_rate_of_two_gaussians():
     kinds = np.repeat([roc.HIT, roc.FALSE], 20000)
     rows = np.column_stack([kinds, rng.normal(2.0 * (kinds == roc.HIT)), 0 * kinds, 0 * kinds])
     assert roc.roc(rows).equal_error("events") == pytest.approx((15.87, 1), rel=0.04)
+    curve = roc.roc(rows)
+    corners = curve.corners()
+    assert len(corners.missed) < 0.7 * len(curve.missed)
+    assert np.trapezoid(corners.missed, corners.false_per_event) == pytest.approx(
+        np.trapezoid(curve.missed, curve.false_per_event), rel=1e-12
+    )
 
 
 def test_the_hmm_point_joins_closures_and_vot_counts_misses():

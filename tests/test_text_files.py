@@ -8,8 +8,10 @@ from helpers import SHORT_GRID, spoken
 
 from phonetk.errors import PhonetkError
 from phonetk.io.config import load_settings, settings_from
+from phonetk.io.ctm import parse_ctm, read_ctm
 from phonetk.io.files import read_text
 from phonetk.io.labels import check_labels, read_lab
+from phonetk.io.line_index import OnDisk
 from phonetk.io.textgrid import PHONE_TIERS, TextGrid, Tier, find_tier, read_textgrid, write_textgrid
 from phonetk.io.tsv import Table, format_tsv
 from phonetk.phones import demotion_mark
@@ -22,6 +24,26 @@ from phonetk.text.words import capitalised_inside, is_non_speech, spoken_words
 def test_encodings_and_line_ends(tmp_path, encoding):
     (tmp_path / "a").write_bytes("Où est l'été ?\r\nÇa, c’est un cœur.\r\n".encode(encoding))
     assert read_text(tmp_path / "a") == "Où est l'été ?\nÇa, c’est un cœur.\n"
+
+
+def test_a_file_that_a_crash_filled_with_zeros_is_refused(tmp_path):
+    (path := tmp_path / "wav.scp").write_bytes(b"u u.wav\nv v" + bytes(50))
+    with pytest.raises(PhonetkError, match=r"wav\.scp: not text"):
+        read_text(path)
+
+
+def test_an_indexed_ctm_reads_like_a_whole_one_and_names_its_faults(tmp_path):
+    text = "é 1 0 1 a\r\n\r\n;; a note\r\né 1 1 1 ʃ\r\nv 1 0 2 b"
+    (path := tmp_path / "phones.ctm").write_bytes(text.encode("utf-8-sig"))
+    assert dict(OnDisk([path], parse_ctm)) == read_ctm(path) and len(read_ctm(path)["é"]) == 2
+    for content, message in (
+        (b"u 1 0 1 a\nv 1 0 1 a\nu 1 1 1 a\n", "ctm:3: the lines of u are not together"),
+        (b"u 1 0 1 a\nv 1 0 1 a\nv 1 x 1 a\n", "ctm:3: 'x' is not a number"),
+        (text.encode("utf-16"), "save it as UTF-8"),
+    ):
+        path.write_bytes(content)
+        with pytest.raises(PhonetkError, match=message):
+            dict(OnDisk([path], parse_ctm))
 
 
 def test_ipa_in_utf8_is_never_taken_for_another_encoding(tmp_path):

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from phonetk.errors import PhonetkError
@@ -89,9 +90,13 @@ def _from_textgrid(path: Path, duration: float, settings: CorpusSettings) -> lis
     return spoken
 
 
+# Segments of one recording follow each other, and a compressed one is measured by decoding it.
+_shared_duration = lru_cache(maxsize=1)(audio_duration)
+
+
 def read_utterances(recording: Recording, settings: CorpusSettings) -> list[Spoken]:
-    duration = audio_duration(recording.audio)
     span = recording.span
+    duration = (_shared_duration if span else audio_duration)(recording.audio)
     if span:
         if span[1] > duration + ROUNDING:
             raise PhonetkError(f"{recording.name}: the segment ends at {span[1]} s, past the audio's {duration:.3f} s")

@@ -235,15 +235,22 @@ def _resampled(stream: AudioStream, rate: int, name: object) -> np.ndarray:
     return np.concatenate(parts) if parts else np.zeros((0, 1), np.float32)
 
 
+@lru_cache(maxsize=1)
+def _decoded_whole(source: Path | str | WavEntry, rate: int) -> np.ndarray:
+    # Cached, or a recording that cannot seek would be decoded once for each of its segments.
+    with open_audio(source) as stream:
+        return _resampled(stream, rate, source)
+
+
 def read_audio(
     source: Path | str | WavEntry, channel: int | None = None, span: slice = slice(None), rate: int = SAMPLE_RATE
 ) -> np.ndarray:
     """Mono float32 samples in [-1, 1] at `rate`."""
     with open_audio(source, span) as stream:
-        channels = _resampled(stream, rate, source)
-    if stream.frames is None:
-        channels = channels[round((span.start or 0) * rate) : span.stop and round(span.stop * rate)]
-    return mix_down(channels, channel, source)
+        if stream.frames is not None or span == slice(None):
+            return mix_down(_resampled(stream, rate, source), channel, source)
+    wanted = slice(round((span.start or 0) * rate), span.stop and round(span.stop * rate))
+    return mix_down(_decoded_whole(source, rate)[wanted].copy(), channel, source)
 
 
 def as_floats(samples: np.ndarray) -> np.ndarray:
