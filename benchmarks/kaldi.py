@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmarks.measuring import least_cpu, run
 from phonetk.io.ctm import Labels, read_ctm
+from phonetk.io.data_dir import read_data_dir
 from phonetk.io.files import read_pairs, write_pairs, write_text
 from phonetk.segments import FRAME_ORIGIN, Segment
 from phonetk.steps.lang import Lang
@@ -20,7 +21,8 @@ _DECODE = "gmm-decode-faster --acoustic-scale=0.1429 --beam=7"
 class Kaldi:
     """Its features are normalised and given deltas once, outside every timing; ours are not."""
 
-    def __init__(self, lang: Lang, folder: Path) -> None:
+    def __init__(self, lang: Lang, folder: Path, timed: Path) -> None:
+        """`timed` is a data directory for the timings of decoding and alignment."""
         self.lang, self.folder = lang, folder
         self.numbers = {label: number for number, label in enumerate(lang.labels, 1)}
         states = "".join(
@@ -31,9 +33,8 @@ class Kaldi:
         write_text(folder / "topo", f"<Topology> <TopologyEntry> {entry} </TopologyEntry> </Topology>\n")
         write_text(folder / "L.txt", [*(f"0 0 {n} {n}\n" for n in self.numbers.values()), "0\n"])
         run("fstcompile L.txt | fstarcsort --sort_type=olabel > L.fst", folder)
-        for name in ("train", "test"):
-            data = lang.root / "data" / name
-            used = [utterance for utterance in lang.data(name) if name == "test" or lang.is_scored(utterance)]
+        for name, data in (("train", lang.root / "data/train"), ("test", lang.root / "data/test"), ("timed", timed)):
+            used = [utterance for utterance in read_data_dir(data) if name != "train" or lang.is_scored(utterance)]
             text = {u.id: " ".join(str(self.numbers[label]) for label in (u.text or "").split()) for u in used}
             write_pairs(folder / f"{name}.text", text)
             write_pairs(folder / f"{name}.scp", {u.id: u.feats or "" for u in used})
@@ -70,9 +71,12 @@ class Kaldi:
         run("gmm-info final.mdl > info", self.folder)
         return int((self.folder / "info").read_text().split()[-1])
 
-    def _less_start_up(self, script: str, name: str) -> float:
+    def _less_start_up(self, script: str) -> float:
+        """Leaves the test set's output."""
         start_up = least_cpu(script.format("one"), self.folder)
-        return least_cpu(script.format(name), self.folder, 2) - start_up
+        seconds = least_cpu(script.format("timed"), self.folder, 2) - start_up
+        run(script.format("test"), self.folder)
+        return seconds
 
     def decode(self, bigram: np.ndarray) -> tuple[float, Labels]:
         edge = len(bigram) - 1
@@ -83,7 +87,7 @@ class Kaldi:
             "compile-graph --self-loop-scale=0.1 tree final.mdl L.fst G.fst HCLG.fst",
             self.folder,
         )
-        seconds = self._less_start_up(f"{_DECODE} final.mdl HCLG.fst ark:{{0}}.ark ark,t:hyp", "test")
+        seconds = self._less_start_up(f"{_DECODE} final.mdl HCLG.fst ark:{{0}}.ark ark,t:hyp")
         heard = read_pairs(self.folder / "hyp")
         return seconds, {
             key: [Segment(0, 0, self.lang.labels[int(n) - 1]) for n in line.split()] for key, line in heard.items()
@@ -91,10 +95,10 @@ class Kaldi:
 
     def align(self) -> tuple[float, Labels]:
         """The test set, from graphs compiled beforehand."""
-        for name in ("one", "test"):
+        for name in ("one", "test", "timed"):
             run(f"compile-train-graphs tree final.mdl L.fst ark:{name}.text ark:{name}.graphs", self.folder)
         script = f"{_ALIGN} --beam=10 --retry-beam=40 final.mdl ark:{{0}}.graphs ark:{{0}}.ark ark:test.ali"
-        seconds = self._less_start_up(script, "test")
+        seconds = self._less_start_up(script)
         run("ali-to-phones --ctm-output final.mdl ark:test.ali ali.ctm", self.folder)
         return seconds, {
             key: [s._replace(label=self.lang.labels[int(s.label) - 1]).shifted(FRAME_ORIGIN) for s in own]

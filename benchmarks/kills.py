@@ -1,7 +1,6 @@
 """Kills a recipe at random moments, reruns it each time, and compares its results with a clean run's."""
 
 import argparse
-import fcntl
 import os
 import random
 import signal
@@ -35,8 +34,6 @@ def main() -> None:
                 os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
                 kills += 1
-                with (arguments.work / ".run/lock").open() as lock:
-                    fcntl.flock(lock, fcntl.LOCK_EX)
                 latest = max(arguments.work.glob("log/*.log"), key=os.path.getmtime, default=Path())
                 print(f"kill {kills}: in {latest.stem}", flush=True)
         if status or results(arguments.work) != results(arguments.clean):

@@ -1,6 +1,10 @@
 """Time, memory and disk of every stage, on speed-perturbed copies of a corpus with Festival or HTK labels."""
 
 import argparse
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -33,26 +37,44 @@ def write_copies(corpus: Path, hours: float, out: Path) -> None:
             return
 
 
+@contextmanager
+def _peak_disk(folder: Path) -> Iterator[list[int]]:
+    """Yields a list that ends up holding the most megabytes taken from the folder's file system."""
+    free, peak, done = shutil.disk_usage(folder).free, [0], threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.5):
+            peak[0] = max(peak[0], free - shutil.disk_usage(folder).free >> 20)
+
+    threading.Thread(target=watch, daemon=True).start()
+    yield peak
+    done.set()
+
+
 def measure(corpus: Path, scratch: Path, runs: list[str]) -> None:
-    columns: list[list[object]] = [[*range(9), "all", "disk, MB"]]
+    run(f"{ROOT}/egs/toy/run.sh --work {scratch}/warm --backend native")  # compiles and caches
+    header, columns = ["Stage"], [[*map(str, range(9)), "all", "Disk, MB: at the end, at most"]]
     for name in runs:
-        hours, jobs = name.split(":")
+        hours, jobs, last = (*name.split(":"), "8")[:3]
         copies, work = scratch / f"corpus{hours}", scratch / f"work{hours}-{jobs}"
         if not copies.exists():
             write_copies(corpus, float(hours), copies)
         recipe = f"{ROOT}/egs/custom/run.sh --corpus {copies} --work {work} --backend native --nj {jobs}"
-        costs = [run(f"{recipe} --stage {stage} --stop-stage {stage}") for stage in range(9)]
-        costs.append(Cost(sum(c.cpu for c in costs), sum(c.wall for c in costs), max(c.megabytes for c in costs)))
+        with _peak_disk(scratch) as peak:
+            costs = [run(f"{recipe} --stage {stage} --stop-stage {stage}") for stage in range(int(last) + 1)]
+        total = Cost(sum(c.cpu for c in costs), sum(c.wall for c in costs), max(c.megabytes for c in costs))
+        *cells, whole = (f"{cost.wall:.0f} s, {cost.megabytes:.0f} MB" for cost in (*costs, total))
         disk = sum(path.stat().st_size for path in work.rglob("*")) >> 20
-        columns.append([*(f"{cost.wall:.0f} s, {cost.megabytes:.0f} MB" for cost in costs), disk])
+        header.append(f"{hours} h, --nj {jobs}")
+        columns.append([*cells, *[""] * (8 - int(last)), whole, f"{disk}, {max(disk, *peak)}"])
     print_machine()
-    print_table(["Stage", *("{} h, {} jobs".format(*name.split(":")) for name in runs)], zip(*columns, strict=True))
+    print_table(header, zip(*columns, strict=True))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("scratch", type=Path)
-    parser.add_argument("runs", nargs="*", default=["1:2", "10:2", "1:1"], metavar="HOURS:JOBS")
+    parser.add_argument("runs", nargs="*", default=["1:1", "1:2", "10:2"], metavar="HOURS:JOBS[:LAST_STAGE]")
     arguments = parser.parse_args()
     measure(arguments.corpus, arguments.scratch.resolve(), arguments.runs)
