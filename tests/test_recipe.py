@@ -1,5 +1,6 @@
 """run.sh as a user drives it."""
 
+import errno
 import fcntl
 import itertools
 import os
@@ -13,6 +14,8 @@ from helpers import ROOT, refusal, results_of, run, shell
 
 from phonetk.io.ctm import read_ctm
 from phonetk.io.tsv import read_tsv
+from phonetk.steps import publishing, stage, work
+from phonetk.steps.make_features import make_features
 
 RUN = ROOT / "egs/toy/run.sh"
 
@@ -80,6 +83,30 @@ def test_a_failed_write_keeps_earlier_outputs_and_the_rerun_recovers(toy, toy_co
     assert "File too large" in refusal("bash", "-c", limited)
     run("phonetk", "validate-data-dir", toy_copy / "data/train")
     run(RUN, "--work", toy_copy, "--stage", 1, "--stop-stage", 1)
+    assert results_of(toy_copy) == results_of(toy)
+
+
+@pytest.mark.parametrize("failing_write", range(3))
+def test_a_disk_that_fills_while_outputs_move_loses_no_work(toy, toy_copy, monkeypatch, failing_write):
+    run(RUN, "--work", toy_copy, "--stop-stage", 0)
+    writes, runs = itertools.count(-1), []
+
+    def write_json(path, value):
+        if next(writes) == failing_write:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        work.write_json(path, value)
+
+    def body(running):
+        runs.append(running)
+        make_features(running)
+
+    monkeypatch.setattr(publishing, "write_json", write_json)
+    monkeypatch.setattr(stage, "lock", lambda *_: None)
+    with pytest.raises(OSError, match="No space"):
+        stage.run_stage(toy_copy, 1, body)
+    stage.run_stage(toy_copy, 1, body)
+    assert len(runs) == (1 if failing_write else 2)
+    work.Work.open(toy_copy).require(range(9))
     assert results_of(toy_copy) == results_of(toy)
 
 

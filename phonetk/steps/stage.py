@@ -4,24 +4,22 @@ import ctypes
 import logging
 import os
 import shlex
-import shutil
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import msgspec
-
-from phonetk import __version__
 from phonetk.errors import PhonetkError
 from phonetk.io.files import write_text
 from phonetk.io.records import load_record, save_record
 from phonetk.steps.jobs import Jobs
-from phonetk.steps.provenance import STAGES, Stamp, changed_file
+from phonetk.steps.provenance import STAGES, changed_file
+from phonetk.steps.publishing import Draft
 from phonetk.steps.slurm import cancel_leftovers
-from phonetk.steps.work import Work, lock, read_json, write_json
+from phonetk.steps.work import Work, lock
 
 T = TypeVar("T")
 _PR_SET_PDEATHSIG = 1
@@ -51,27 +49,6 @@ def checkpoint(path: Path, kind: type[T], compute: Callable[[], T]) -> T:
     return load_record(path, kind)
 
 
-def _publish(stage: Stage, number: int, settings: dict[str, Any], inputs: dict[str, str]) -> None:
-    work = stage.work
-    names = sorted(str(file.relative_to(stage.out)) for file in stage.out.rglob("[!.]*") if file.is_file())
-    # Claimed before they are moved, so that an interrupted move is not taken for someone else's files.
-    claims = work.private / f"claimed{number}.json"
-    ours = {*(read_json(claims, list) or ())}
-    if theirs := [name for name in names if name not in ours and (work.root / name).exists()]:
-        raise PhonetkError(f"{work.root / theirs[0]}: not written by this recipe; move it, or choose another --work")
-    write_json(claims, sorted({*ours, *names}))
-    work.retire(number)
-    for name in names:
-        (work.root / name).parent.mkdir(parents=True, exist_ok=True)
-        (stage.out / name).replace(work.root / name)
-    stamp = Stamp(work.options.run, settings, inputs, work.digests.of_all(names))
-    if stage.corpus:
-        stamp.corpus = work.digests.name(stage.corpus)
-        stamp.sources = work.sources(stamp.corpus, map(work.digests.name, stage.other_sources))
-    write_json(work.private / f"stage{number}.json", stamp)
-    shutil.rmtree(work.private / "outdated" / f"stage{number}", ignore_errors=True)
-
-
 def _retire_outdated(work: Work, after: int) -> None:
     outdated = []
     for number in range(after + 1, len(STAGES)):
@@ -93,18 +70,15 @@ def run_stage(folder: Path, number: int, body: Callable[[Stage], None]) -> None:
     slurm_logs = work.root / "log" / "slurm"
     cancel_leftovers(slurm_logs)
     work.require(STAGES[number].needs)
+    draft = Draft(work, number)
     stamp, title = work.stamp(number), f"Stage {number}: {STAGES[number].name}"
     if stamp and stamp.run == work.options.run and under_run_script and not work.problem(number):
         print(f"{title} (already finished)", file=sys.stderr)
+        draft.discard()
         _retire_outdated(work, number)
         return
     print(title, file=sys.stderr)
-    settings, inputs = work.settings_of(number), work.inputs_of(number)
-    partial = work.private / f"partial{number}"
-    identity = [settings, inputs, __version__, str(work.root)]
-    if number == 0 or read_json(partial / "identity.json", list) != msgspec.json.decode(msgspec.json.encode(identity)):
-        shutil.rmtree(partial, ignore_errors=True)
-        write_json(partial / "identity.json", identity)
+    draft.begin()
     log_file = work.root / "log" / f"{number}-{STAGES[number].name}.log"
     write_text(log_file, f"# {shlex.join([sys.executable, '-m', 'phonetk', *sys.argv[1:]])}\n")
     handler = logging.FileHandler(log_file, encoding="utf-8")
@@ -113,12 +87,10 @@ def run_stage(folder: Path, number: int, body: Callable[[Stage], None]) -> None:
     slurm = work.settings.slurm if work.options.cmd == "slurm" else None
     try:
         with Jobs(work.options.nj, slurm, slurm_logs) as jobs:
-            stage = Stage(work, partial / "out", partial / "scratch", jobs)
-            body(stage)
-        # From here on outputs leave `partial`, so an interrupted run must not resume from it.
-        (partial / "identity.json").unlink()
-        _publish(stage, number, settings, inputs)
-        shutil.rmtree(partial)
+            stage = Stage(work, draft.out, draft.scratch, jobs)
+            if not draft.is_whole:
+                body(stage)
+        draft.publish(stage.corpus, stage.other_sources)
         _retire_outdated(work, number)
         work.digests.save()
         log.info("finished")
@@ -127,4 +99,5 @@ def run_stage(folder: Path, number: int, body: Callable[[Stage], None]) -> None:
         raise
     finally:
         logging.getLogger("phonetk").removeHandler(handler)
-        handler.close()
+        with suppress(OSError):  # on a full disk, the failed output is the message
+            handler.close()
