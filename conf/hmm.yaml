@@ -18,6 +18,6 @@ hmm:
   search:                       # the best pair is chosen on held-out training speakers
     acoustic_scales: [0.1, 0.14, 0.2, 0.28, 0.4]
     phone_bonuses: [0, 1]
-    beam: 12
+    beam: 20
     transition_weight: 2.5      # against the acoustic scores: higher trusts the phones' usual lengths more
-  tuning_minutes: 60            # the most training speech that this choice uses
+  tuning_minutes: 60            # the most speech that this choice trains on; it tests on half as much

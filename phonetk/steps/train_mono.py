@@ -36,7 +36,7 @@ from phonetk.steps.lang import Lang
 from phonetk.steps.outputs import write_outputs
 from phonetk.steps.sampling import assign_folds, sample_ids, speaker_shards, utterances_of
 from phonetk.steps.stage import Stage, checkpoint
-from phonetk.steps.tuning import HELD_OUT_MINUTES, at_point, grid_errors, search_grid, tuned
+from phonetk.steps.tuning import at_point, grid_errors, search_grid, tuned
 
 _TUNING_FOLDS = 4
 _WITHIN_BOUNDARIES = Schedule(passes=1, realign_at=[1], grow_from=1, grow_until=1, free_until=0, slack_frames=0)
@@ -104,7 +104,7 @@ def _tune(model: GmmHmm, shards: list[Shard], stage: Stage) -> GmmHmm:
     utterances = utterances_of(shards)
     folds = assign_folds(utterances, _TUNING_FOLDS)
     kept = sample_ids([u for u in utterances if folds[u.id]], settings.tuning_minutes)
-    held_out = sample_ids([u for u in utterances if not folds[u.id]], HELD_OUT_MINUTES)
+    held_out = sample_ids([u for u in utterances if not folds[u.id]], settings.tuning_minutes / 2)
     inner_shards = subset(shards, lambda utterance: utterance.id in kept)
     inner, _ = train_afresh(model, inner_shards, settings, stage.backend, stage.scratch / "tuning", jobs)
     errors = partial(_held_out_errors, _with_bigram(inner, inner_shards, jobs), settings, stage.backend)

@@ -24,9 +24,10 @@ from phonetk.steps.lang import Lang
 from phonetk.steps.perturbation import perturbed, plan_copies, voice_of
 from phonetk.steps.sampling import assign_folds, minutes_of, sample_ids, speaker_shards, utterances_of
 from phonetk.steps.stage import Stage, checkpoint
-from phonetk.steps.tuning import HELD_OUT_MINUTES, grid_errors, tuned
+from phonetk.steps.tuning import grid_errors, tuned
 
 _SPEED_RANGE = 0.13
+_HELD_OUT_MINUTES = 10
 _LARGE_CORPUS_MINUTES = 45
 
 # A shard, and the fold of each of its utterances.
@@ -152,7 +153,7 @@ def train_recogniser(stage: Stage) -> None:
         prior_shape,
         mono.search,
     )
-    held_out = sample_ids(utterances_of(shards), HELD_OUT_MINUTES)
+    held_out = sample_ids(utterances_of(shards), _HELD_OUT_MINUTES)
     errors = partial(_held_out_errors, recogniser, lang.phones, cepstra, settings, PRODUCT_BACKEND)
     grid = jobs.sum(
         errors, with_folds(subset(shards, lambda utterance: utterance.id in held_out), folds), "bigram weight"

@@ -16,8 +16,6 @@ from phonetk.phones import PhoneSet
 from phonetk.scoring.error_rate import count_errors, error_rate
 from phonetk.settings import SearchSettings
 
-HELD_OUT_MINUTES = 10
-
 
 def search_grid(settings: SearchSettings) -> list[tuple[float, float]]:
     return list(product(settings.acoustic_scales, settings.phone_bonuses))
