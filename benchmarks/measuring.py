@@ -4,13 +4,21 @@ import os
 import platform
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
+# A small process of its own, because a child's peak memory starts at its parent's.
+_METER = """
+import os, signal, sys, time
+start, to_stderr = time.perf_counter(), [(os.POSIX_SPAWN_DUP2, 2, 1)]
+child = os.posix_spawnp("bash", sys.argv[1:], os.environ, file_actions=to_stderr, setsigdef=[signal.SIGPIPE])
+_, status, usage = os.wait4(child, 0)
+print(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1024)
+sys.exit(status != 0)
+"""
 
 
 class Cost(NamedTuple):
@@ -22,14 +30,11 @@ class Cost(NamedTuple):
 
 
 def run(script: str, folder: Path | None = None) -> Cost:
-    with tempfile.TemporaryFile() as output:
-        start = time.perf_counter()
-        process = subprocess.Popen(["bash", "-euo", "pipefail", "-c", script], cwd=folder, stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            output.seek(0)
-            sys.exit(f"{script}\n{output.read().decode()[-2000:]}")
-    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1024)
+    shell = ["bash", "-euo", "pipefail", "-c", script]
+    result = subprocess.run([sys.executable, "-S", "-c", _METER, *shell], cwd=folder, capture_output=True)
+    if result.returncode:
+        sys.exit(f"{script}\n{result.stderr.decode()[-2000:]}")
+    return Cost(*map(float, result.stdout.split()))
 
 
 def least_cpu(script: str, folder: Path | None = None, repeats: int = 3) -> float:

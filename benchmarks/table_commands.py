@@ -54,7 +54,9 @@ def _pipe_difference(data: Path) -> float:
     theirs = [f"{MFCC} {steps[0]}", *steps[1:]]
     ours = [f"phonetk {step}" for step in (f"compute-mfcc {steps[0]}", *steps[1:])]
     pipes = [theirs, *([(theirs, ours)[(first + n) % 2][n] for n in range(4)] for first in (0, 1))]
-    alone, *mixed = (np.concatenate([m for _, m in read_matrices(f"ark:{' | '.join(pipe)} |")]) for pipe in pipes)
+    alone, *mixed = (
+        np.concatenate([m for _, m in read_matrices(f"ark:({' | '.join(pipe)}) 2>/dev/null |")]) for pipe in pipes
+    )
     return max(float(np.abs(matrices - alone).max()) for matrices in mixed)
 
 
