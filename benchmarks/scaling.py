@@ -53,7 +53,7 @@ def _peak_disk(folder: Path) -> Iterator[list[int]]:
 
 def measure(corpus: Path, scratch: Path, runs: list[str]) -> None:
     run(f"{ROOT}/egs/toy/run.sh --work {scratch}/warm --backend native")  # compiles and caches
-    header, columns = ["Stage"], [[*map(str, range(9)), "all", "Disk, MB: at the end, at most"]]
+    header, columns = ["Stage"], [[*map(str, range(9)), "all", "CPU, s", "Disk, MB: at the end, at most"]]
     for name in runs:
         hours, jobs, last = (*name.split(":"), "8")[:3]
         copies, work = scratch / f"corpus{hours}", scratch / f"work{hours}-{jobs}"
@@ -66,7 +66,7 @@ def measure(corpus: Path, scratch: Path, runs: list[str]) -> None:
         *cells, whole = (f"{cost.wall:.0f} s, {cost.megabytes:.0f} MB" for cost in (*costs, total))
         disk = sum(path.stat().st_size for path in work.rglob("*")) >> 20
         header.append(f"{hours} h, --nj {jobs}")
-        columns.append([*cells, *[""] * (8 - int(last)), whole, f"{disk}, {max(disk, *peak)}"])
+        columns.append([*cells, *[""] * (8 - int(last)), whole, f"{total.cpu:.0f}", f"{disk}, {max(disk, *peak)}"])
     print_machine()
     print_table(header, zip(*columns, strict=True))
 

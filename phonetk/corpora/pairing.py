@@ -52,7 +52,8 @@ def pair_by_name(audio: Sequence[Path], labels: Sequence[Path], suffixes: Sequen
         own = beside.get((label.parent, stem(label))) or beside.get((label.parent, stem(label).casefold()))
         namesakes = [own] if own else [] if label.parent in audio_folders else by_name.get(stem(label).casefold(), [])
         distances = [_distance(file, label) for file in namesakes]
-        nearest = [file for file, distance in zip(namesakes, distances, strict=True) if distance == min(distances)]
+        least = min(distances, default=0)
+        nearest = [file for file, distance in zip(namesakes, distances, strict=True) if distance == least]
         if len({speaker_folder(file) for file in nearest}) > 1:
             raise PhonetkError(f"{label}: could belong to any of {some(map(str, nearest))}")
         if nearest:

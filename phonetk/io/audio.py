@@ -131,13 +131,14 @@ def _ffmpeg_stream(file: IO[bytes], head: bytes, name: str) -> Iterator[AudioStr
     raw_format = "g722" if name.lower().endswith(".g722") else None
     try:
         with av.open(file, "r", format=raw_format, options=options, metadata_errors="ignore") as container:
-            track = container.streams.audio[0]
+            decodable = [track for track in container.streams.audio if track.codec_context]
+            track = decodable[0]
             declared = _declared_sphere_frames(head)
             # An MP3 knows its length only from an encoder's header, which also delays its start.
             if track.duration and (container.format.name.startswith("mov") or track.start_time):
                 declared = int((track.duration * track.time_base - _CODEC_PADDING_SECONDS) * track.rate)
             yield AudioStream(track.rate, None, "PCM_16", _checked(blocks(), declared, name))
-    except (av.FFmpegError, IndexError, AttributeError):  # the last two: no track, or no decoder for it
+    except (av.FFmpegError, IndexError):
         raise PhonetkError(f"{name}: not audio in a known format, or truncated") from None
 
 
