@@ -23,7 +23,7 @@ from phonetk.io.textgrid import read_textgrid
 from phonetk.steps.table_tools import read_waves
 from phonetk.text.lexicon import load_lexicon
 
-ROUNDS = int(os.environ.get("PHONETK_FUZZ_ROUNDS", 500))
+ROUNDS = int(os.environ.get("PHONETK_FUZZ_ROUNDS", 600))
 JUNK = [b"", b"\n", b"-", b"nan", b"9e999", b'"', b"[", b"{", b"? ", b"*", b"!!", b"\0", b"\xff\xff\xff\x7f", b"9" * 30]
 MATRIX = np.arange(40, dtype=np.float32).reshape(10, 4)
 ARK = b"a %bb %bc %b" % (encode_matrix(MATRIX), encode_matrix(MATRIX, compress=True), encode_matrix(MATRIX, True))
@@ -94,6 +94,6 @@ def test_damaged_files_are_read_or_refused_by_name(tmp_path, monkeypatch, kind):
         try:
             read(path)
         except (PhonetkError, OSError) as error:
-            assert str(path) in str(error) or kind in POINTING
+            assert kind in POINTING or (isinstance(error, PhonetkError) and str(path) in str(error))
             refused += 1
     assert refused

@@ -109,8 +109,9 @@ def test_every_alignment_of_training_is_pomegranates(toy, tmp_path, monkeypatch,
         shards = speaker_shards(lang.with_alignments(lang.data("train")), feature_stats, jobs)
         flat = GmmHmm.flat(lang.phones, lang.labels, mono.projection, 10)
         Trainer("pomegranate", SETTINGS.hmm.mixtures, schedule, lang).train(flat, shards, tmp_path, jobs)
+    searches = sum(frames) / sum(len(utterance.states()) for utterance in utterances_of(shards))
     # Windows of an unconstrained search overlap, so they see some frames twice.
-    assert 3 <= sum(frames) / sum(len(utterance.states()) for utterance in utterances_of(shards)) < 3.001 + words
+    assert 3 <= searches < 4 if words else searches == 3
 
 
 def test_both_backends_train_the_same_model_from_labels(toy, tmp_path):

@@ -28,13 +28,15 @@ def _job_name(log_folder: Path) -> str:
     return "phonetk-" + hashlib.sha256(os.fsencode(log_folder)).hexdigest()[:8]
 
 
-def _ask_slurm(*command: str) -> "subprocess.CompletedProcess[str]":
-    return subprocess.run([*command, f"--user={os.getuid()}"], capture_output=True, text=True)
+def _ask_slurm(program: str, log_folder: Path, *options: str) -> "subprocess.CompletedProcess[str]":
+    """About this work directory's jobs alone."""
+    ours = f"--name={_job_name(log_folder)}", f"--user={os.getuid()}"
+    return subprocess.run([program, *options, *ours], capture_output=True, text=True)
 
 
 def _unfinished(log_folder: Path) -> set[str] | None:
     """The ids of this work directory's jobs; None if the controller does not answer."""
-    queue = _ask_slurm("squeue", "--noheader", "--array", "--format=%i", f"--name={_job_name(log_folder)}")
+    queue = _ask_slurm("squeue", log_folder, "--noheader", "--array", "--format=%i")
     return None if queue.returncode else set(queue.stdout.split())
 
 
@@ -43,7 +45,7 @@ def cancel_leftovers(log_folder: Path) -> None:
     if not (log_folder / _SUBMITTED).exists():
         return
     if shutil.which("scancel"):
-        _ask_slurm("scancel", f"--name={_job_name(log_folder)}")
+        _ask_slurm("scancel", log_folder)
         while _unfinished(log_folder):
             time.sleep(1)
     for pickled in log_folder.glob("*.pkl"):  # a later job may get the same id
@@ -87,7 +89,7 @@ def run_on_slurm(
         for job in jobs:
             yield from _results(job, label, log_folder)
     except BaseException:
-        _ask_slurm("scancel", f"--name={_job_name(log_folder)}")
+        _ask_slurm("scancel", log_folder)
         raise
     (log_folder / _SUBMITTED).unlink()
 
