@@ -13,10 +13,16 @@ from helpers import ROOT, run
 
 
 @pytest.fixture(scope="session")
-def toy(tmp_path_factory):
-    """A finished run of the toy recipe, shared by all tests. Do not change it."""
+def shared_folder(tmp_path_factory):
+    """One folder for all of pytest's workers."""
     base = tmp_path_factory.getbasetemp()
-    work = (base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base) / "toy"
+    return base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base
+
+
+@pytest.fixture(scope="session")
+def toy(shared_folder):
+    """A finished run of the toy recipe, shared by all tests. Do not change it."""
+    work = shared_folder / "toy"
     with FileLock(f"{work}.lock"):
         if not (work / "exp/results.tsv").exists():
             run(ROOT / "egs/toy/run.sh", "--work", work)
