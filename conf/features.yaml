@@ -9,4 +9,6 @@ features:
   wav2vec2:
     model: facebook/wav2vec2-base-960h   # a hub name or a folder
     layer: 8
+    revision: null          # a commit on the hub; null is a pinned one for the model above, and the latest for others
+    follows_config: true    # false always standardises the samples and the layer's output, whatever the checkpoint says
   tapers: 3                 # Slepian tapers for the 1 ms stream

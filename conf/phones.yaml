@@ -1,4 +1,4 @@
-# These defaults know IPA, ARPAbet and Festival spellings. Labels that a corpus lacks are ignored.
+# Labels are understood by their features, so little needs saying here. Labels that a corpus lacks are ignored.
 phones:
   inventory: []               # if given, any other label in the corpus is an error
   signature: null             # a label by which the scorers recognise this recipe's references
@@ -6,26 +6,15 @@ phones:
   scoring_map: {}             # training label: scoring label
   stop_labels: whole          # whole: a stop's label starts at its closure; release: at its burst
   unscored_utterances: null   # a regular expression for ids left out of phone training and phone measures
-  targets: [p, t, k, f, s, sh, ʃ]
-  voiced_partners: [b, d, g, ɡ, v, z, zh, ʒ]
+  alphabet: null              # ipa, arpabet, x-sampa or roman; null is the one that reads the most labels
+  ipa: {}                     # label: IPA, for a label that its alphabet does not explain
+  targets: [p, t, k, f, s, ʃ]             # the corpus's labels, or IPA
+  voiced_partners: [b, d, ɡ, v, z, ʒ]
+  # A class listed here has these labels alone. The classes are silence, noise, closure, stop, affricate, fricative,
+  # nasal, approximant, vowel, glottal and click, and any of your own.
   classes:
-    silence: [sil, pau, sp, "h#", "#", _, SIL, <sil>, <p:>]
-    closure: []
-    stop: [p, t, k, b, d, g, ɡ, pʰ, tʰ, kʰ, pʲ, tʲ, kʲ, bʲ, dʲ, ɡʲ, t̪, d̪, ʈ, ɖ, pp, tt, kk, bb, dd, gg]
-    affricate: [ch, jh, ts, dz, tʃ, dʒ, t͡ʃ, d͡ʒ, t͡s]
-    fricative: [f, v, s, z, sh, zh, th, dh, ʃ, ʒ, θ, ð, x, ç, ɕ, ʂ, ʐ, ff, vv, ss, zz, sch]
-    nasal: [m, n, ng, ŋ, ɲ, mm, nn]
-    approximant: [l, r, w, j, ɹ, ɫ, ɥ, ʁ, ɾ, ll, rr]
-    vowel: [a, e, i, o, u, y, ɑ, æ, ɐ, ɒ, ə, ɚ, ɛ, ɜ, ɝ, ɪ, ɨ, ɔ, ø, œ, ʊ, ʌ, ʏ, ɑ̃, ɛ̃, ɔ̃, œ̃,
-            aː, eː, iː, oː, uː, yː, ɑː, ɔː, ɜː, aɪ, aʊ, eɪ, oʊ, ɔɪ,
-            aa, ae, ah, ao, aw, ax, ay, eh, er, ey, ih, ix, iy, ow, oy, uh, uw, ee, ii, oo, uu, ur, yy]
-  # Classes of the vowel after a target, for the elitist loop's 'contexts' variant. The paper does not
-  # list its own, so these are ours. Any other following phone makes one more class, 'none'.
-  contexts:
-    front: [i, e, ɪ, ɛ, iː, eː, eɪ, iy, ih, ey, eh, ii, ee]
-    rounded: [y, ø, œ, ʏ, yː]
-    back: [u, o, ɔ, ʊ, uː, oː, ɔː, oʊ, ɔɪ, uw, uh, ow, ao, oy, oo, uu, ur]
-    open: [a, ɑ, æ, ɐ, ɒ, ʌ, aː, ɑː, aɪ, aʊ, aa, ae, ah, aw, ay]
-    nasal: [ɑ̃, ɛ̃, ɔ̃, œ̃]
-  ipa: {}                     # training label: IPA, for --labels ipa
+    silence: [sil, pau, sp, "h#", "#", _, SIL, <sil>, <p:>]   # these are added to; the first that occurs marks pauses
+  # Classes of the vowel after a target, for the elitist loop's 'contexts' variant. The paper does not list its own.
+  # By default they are front, rounded, back, open and nasal. Any other following phone makes one more class, 'none'.
+  contexts: {}
   spellings: {}               # lexicon or G2P phone: the sequences of training labels that may realise it

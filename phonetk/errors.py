@@ -8,6 +8,10 @@ class PhonetkError(Exception):
     """Bad input or a failed job. The message is one line and names the file or utterance."""
 
 
+# What a user's files or machine can cause, as against a fault of ours.
+INPUT_ERRORS = (PhonetkError, OSError, MemoryError)
+
+
 def some(names: Iterable[str], most: int = 5) -> str:
     """A list short enough for a one-line message."""
     listed = list(names)
@@ -20,7 +24,10 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f" (did you mean '{close[0]}'?)" if close else ""
 
 
-def describe(error: PhonetkError | OSError) -> str:
+def describe(error: Exception) -> str:
+    """One of INPUT_ERRORS as one line."""
+    if isinstance(error, MemoryError):
+        return "out of memory: split long recordings, or run fewer jobs with --nj"
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     return " ".join(str(error).split("\n"))

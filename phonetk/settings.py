@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from phonetk.phones import PhoneSet
+from phonetk.phonetics.phone_set import PhoneSet
 
 Count = Annotated[int, Meta(ge=1)]
 Natural = Annotated[int, Meta(ge=0)]
@@ -44,6 +44,8 @@ class MfccSettings(Section, frozen=True):
 class Wav2Vec2Settings(Section, frozen=True):
     model: str
     layer: Count
+    revision: str | None = None
+    follows_config: bool = True
 
 
 class FeatureSettings(Section, frozen=True):

@@ -11,6 +11,8 @@ import pytest
 from filelock import FileLock
 from helpers import ROOT, run
 
+from phonetk.model import Model
+
 
 @pytest.fixture(scope="session")
 def shared_folder(tmp_path_factory):
@@ -38,3 +40,13 @@ def toy_copy(toy, tmp_path):
 def recordings(toy, tmp_path):
     """The test speaker's audio and transcripts in a folder of their own."""
     return Path(shutil.copytree(toy / "corpus/eve", tmp_path / "eve"))
+
+
+@pytest.fixture
+def final(toy):
+    return toy / "exp/final"
+
+
+@pytest.fixture
+def model(final):
+    return Model.load(final)

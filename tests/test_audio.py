@@ -63,7 +63,9 @@ def test_resampling_keeps_the_clock(tmp_path, rate):
 @pytest.mark.parametrize(("name", "codec"), [("a.mp3", "mp3"), ("a.m4a", "aac")])
 def test_lossy_formats_keep_the_clock(tmp_path, name, codec):
     write_lossy(tmp_path / name, codec)
-    np.testing.assert_allclose(read_audio(tmp_path / name)[:15000], tone(16000)[:15000], atol=0.05)
+    praats_delay = 1632 if codec == "mp3" else 0
+    samples = read_original(tmp_path / name)[0][praats_delay:, 0]
+    np.testing.assert_allclose(samples[:40000], tone(44100)[:40000], atol=0.05)
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[: -(tmp_path / name).stat().st_size // 2])
     with pytest.raises(PhonetkError, match="truncated"):
         read_audio(tmp_path / name)

@@ -5,10 +5,15 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
-from helpers import ROOT, noise, refusal, run, shell
+from helpers import ROOT, noise, refusal, run, shell, spoken
 
+from phonetk.corpora.bref import read_bref
 from phonetk.corpora.downloads import timit_sample
+from phonetk.corpora.folder import read_folder
+from phonetk.corpora.records import Recording, read_utterances
+from phonetk.errors import PhonetkError
 from phonetk.io.audio import read_audio, write_wav
+from phonetk.io.config import load_settings
 from phonetk.io.ctm import format_ctm, read_ctm
 from phonetk.io.data_dir import read_data_dir
 from phonetk.io.files import read_pairs, write_text
@@ -109,6 +114,69 @@ def test_words_and_a_lexicon_train_from_a_flat_start_through_every_stage(toy, tm
     assert len(errors) == 42 and np.median(errors) < 0.025
     assert "model-labelled" in (data.parent / "exp/report/index.html").read_text()
     assert (data.parent / "exp/elitist/jackknife/decode_test/hyp.ctm").exists()
+
+
+def test_timed_and_untimed_recordings_train_together(toy, tmp_path):
+    shutil.copytree(toy / "corpus", tmp_path / "c", ignore=shutil.ignore_patterns("s[2-6].phn"))
+    data = prepare("toy", tmp_path / "c", tmp_path / "work", "--backend", "native", stop=2)
+    assert not read_tsv(data / "left_out.tsv")
+    truth, reference = read_ctm(toy / "data/train/phones.ctm"), read_ctm(data.parent / "exp/mono/reference/train.ctm")
+    assert reference.keys() == truth.keys() and reference["ann-s1"] == truth["ann-s1"]
+    errors = [min(abs(phone.start - true.start) for true in truth[key]) for key in truth for phone in reference[key]]
+    assert np.median(errors) < 0.015
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "text"),
+    [
+        ("anna", "a b|c d", "a b"),
+        ("words", "the|cat", "the cat"),
+        ("anna", "t|ɑ", None),
+        ("anna", "cat|dog", ""),
+        ("vot", "p|t", ""),
+    ],
+)
+def test_a_lone_tier_is_phones_only_if_it_looks_like_them(tmp_path, name, labels, text):
+    first, second = labels.split("|")
+    write_wav(tmp_path / "a.wav", noise(1))
+    write_textgrid(tmp_path / "a.TextGrid", TextGrid(0, 1, [Tier(name, spoken(first, 0.5, second, 1))]))
+    recording = Recording("s", "a", str(tmp_path / "a.wav"), tmp_path / "a.TextGrid")
+    if text == "":
+        with pytest.raises(PhonetkError, match="set corpus.phone_tier"):
+            read_utterances(recording, load_settings().corpus)
+    else:
+        utterance = read_utterances(recording, load_settings().corpus)[0]
+        assert (utterance.text, bool(utterance.phones)) == (text, text is None)
+
+
+def test_segments_may_overshoot_and_name_a_channel(tmp_path):
+    write_wav(tmp_path / "a.wav", np.column_stack([noise(1, 1), right := noise(1, 2)]))
+    tables = {"wav.scp": f"r {tmp_path}/a.wav", "segments": "s-u r 0.5 1.4 1", "utt2spk": "s-u s", "spk2utt": "s s-u"}
+    for name, line in tables.items():
+        write_text(tmp_path / name, line + "\n")
+    run(ROOT / "utils/validate_data_dir.sh", tmp_path)
+    np.testing.assert_array_equal(read_data_dir(tmp_path)[0].samples(), right[8000:])
+    (recording,) = read_folder(tmp_path, load_settings().corpus).recordings
+    assert (recording.channel, read_utterances(recording, load_settings().corpus)[0].span) == (2, (0.5, 1.0))
+
+
+def test_brefs_second_microphone_is_named_and_not_used(tmp_path):
+    for name in ("B0F/mic1/p1.wav", "B0F/mic2/p1.wav", "B1M/p1.wv1", "B1M/p1.wv2"):
+        write_wav(tmp_path / name, noise(1))
+        write_text(tmp_path / name[:3] / "p1.txt", "oui")
+    corpus = read_bref(tmp_path, load_settings().corpus)
+    assert [(r.speaker, r.label_file.parent.name, r.channel) for r in corpus.recordings] == [
+        ("B0F", "B0F", 1),
+        ("B1M", "B1M", 1),
+    ]
+    assert sorted(corpus.left_out) == [str(tmp_path / "B0F/mic2/p1.wav"), str(tmp_path / "B1M/p1.wv2")]
+
+
+def test_a_training_map_is_applied_once(tmp_path):
+    (tmp_path / "ref").write_text("u a b\n")
+    (tmp_path / "hyp").write_text("u b c\n")
+    options = config(tmp_path, "phones: {training_map: {a: b, b: c}}")
+    assert run("phonetk", "score-per", tmp_path / "ref", tmp_path / "hyp", *options).startswith("%PER 0.00")
 
 
 def test_a_corpus_without_stops_runs_the_rest(toy, tmp_path):

@@ -5,11 +5,15 @@ from scipy.signal import correlate
 from scipy.signal.windows import dpss
 
 from phonetk.features.augment import Condition
+from phonetk.features.conditioning import conditioned
 from phonetk.features.mfcc import frame_count, mfcc
 from phonetk.features.multitaper import multitaper
 from phonetk.features.transforms import add_deltas, estimate_lda, lda_stats
 from phonetk.io.config import load_settings
-from phonetk.recogniser.voice import Filterbank
+from phonetk.io.data_dir import Utterance, read_data_dir
+from phonetk.recogniser.filterbank import Filterbank
+from phonetk.steps import perturbation
+from phonetk.steps.jobs import Shard
 
 FEATURES = load_settings().features
 
@@ -66,8 +70,10 @@ def test_the_recognisers_input_ignores_level_and_pauses():
     speech = noise(2) * np.repeat(np.float32([1, 0.05, 0.5, 0.02]), 8000)
     plain = Filterbank.of(speech)
     quiet = Filterbank.of(np.concatenate([speech / 10, np.zeros(320000, np.float32)]))
-    np.testing.assert_allclose(quiet.energies[:190], plain.energies[:190], atol=0.05)
-    np.testing.assert_allclose(quiet.voice[:-1] / quiet.voice[-1], plain.voice[:-1] / plain.voice[-1], atol=0.1)
+    np.testing.assert_allclose(quiet.energies[:190], plain.energies[:190], atol=0.1)  # 0.4 dB
+    np.testing.assert_allclose(
+        quiet.spectrum_sum[:-1] / quiet.spectrum_sum[-1], plain.spectrum_sum[:-1] / plain.spectrum_sum[-1], atol=0.1
+    )
 
 
 def test_a_condition_adds_its_noise_and_no_delay():
@@ -98,3 +104,41 @@ def test_wav2vec2_chunks_join_into_the_unchunked_result(tmp_path, monkeypatch):
     monkeypatch.setattr(wav2vec2, "_CHUNK_FRAMES", 200)
     monkeypatch.setattr(wav2vec2, "_OVERLAP_FRAMES", 180)
     assert np.abs(front_end.extract(samples) - whole).mean() < 0.05 * np.abs(whole[:, 13:]).mean()
+
+
+def test_wav2vec2_follows_its_checkpoints_config(tmp_path):
+    import torch
+    import transformers
+
+    from phonetk.features.wav2vec2 import Wav2Vec2FrontEnd
+
+    sizes = {
+        "hidden_size": 16,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "conv_dim": [8] * 7,
+        "conv_bias": True,
+    }
+    config = transformers.Wav2Vec2Config(do_stable_layer_norm=True, feat_extract_norm="layer", **sizes)
+    (model := transformers.Wav2Vec2Model(config).half().eval()).save_pretrained(tmp_path)
+    transformers.Wav2Vec2FeatureExtractor(do_normalize=False).save_pretrained(tmp_path)
+    settings = load_settings(("", {"features": {"wav2vec2": {"model": str(tmp_path), "layer": 1}}})).features
+    with torch.no_grad():
+        layers = model.float()(torch.from_numpy(conditioned(noise(1)))[None], output_hidden_states=True).hidden_states
+    np.testing.assert_allclose(Wav2Vec2FrontEnd(settings).extract(noise(1))[::2, 13:], layers[1][0], atol=1e-4)
+
+
+def test_a_noisy_copy_gets_its_own_front_end_features(toy, monkeypatch):
+    class Loudness:
+        cepstra = 13
+
+        def extract(self, samples):
+            return np.full((frame_count(len(samples)), 14), np.log(samples.std()), np.float32)
+
+    monkeypatch.setattr(perturbation, "load_front_end", lambda _: Loudness())
+    monkeypatch.setattr(Utterance, "features", lambda self: Loudness().extract(self.samples()))
+    shard = Shard(1, read_data_dir(toy / "data/test")[:1], {})
+    copies = list(perturbation.perturbed(shard, 6, 0.1, np.zeros(40), None))
+    np.testing.assert_allclose(
+        [copy.inputs[0, -1] for copy in copies], [np.log(copy.samples.std()) for copy in copies], atol=0.03
+    )

@@ -19,6 +19,7 @@ from phonetk.io.config import load_settings
 from phonetk.steps.jobs import Jobs
 from phonetk.steps.slurm import cancel_leftovers
 logs = pathlib.Path(sys.argv[1])
+os.environ["SLURM_CPU_BIND"] = "quiet,mask_cpu:0x10000000000"  # as inside another job
 def queued():
     return len(subprocess.check_output(["squeue", "--noheader", "--array"]).splitlines())
 with Jobs(2, load_settings().slurm, logs) as jobs:

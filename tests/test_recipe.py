@@ -9,9 +9,11 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 from helpers import ROOT, refusal, results_of, run, shell
 
+from phonetk.io import files
 from phonetk.io.ctm import read_ctm
 from phonetk.io.tsv import read_tsv
 from phonetk.steps import publishing, stage, work
@@ -94,7 +96,7 @@ def test_a_disk_that_fills_while_outputs_move_loses_no_work(toy, toy_copy, monke
     def write_json(path, value):
         if next(writes) == failing_write:
             raise OSError(errno.ENOSPC, "No space left on device")
-        work.write_json(path, value)
+        files.write_json(path, value)
 
     def body(running):
         runs.append(running)
@@ -162,6 +164,26 @@ def test_a_new_split_retires_what_it_outdates_and_is_remembered(toy_copy):
     assert "unknown test speaker 'zed'" in refusal(RUN, "--work", toy_copy, "--test-speakers", "zed")
     run(RUN, "--work", toy_copy, "--stop-stage", 0, "--test-speakers", "none")
     assert (toy_copy / "data/test/spk2utt").read_text().startswith("eve ")
+
+
+def test_a_plain_rerun_never_replaces_edits_under_data(toy_copy):
+    shell("sed -i 1s/sil/aa/ data/train/text", toy_copy)
+    edited = (toy_copy / "data/train/text").read_text()
+    run(RUN, "--work", toy_copy, "--stop-stage", 1)
+    assert "would replace your edits: move data/train/text" in refusal(
+        RUN, "--work", toy_copy, "--test-speakers", "ann"
+    )
+    assert (toy_copy / "data/train/text").read_text() == edited
+
+
+def test_a_minute_of_speech_is_called_too_little(toy):
+    assert "is too little" in (toy / "log/0-prepare-data.log").read_text()
+    assert "is too little" in (toy / "exp/report/index.html").read_text()
+
+
+def test_short_clips_have_a_calibration_of_their_own(model):
+    detector = model.package.detector
+    assert detector.clip_calibration(np.zeros((1, 1))) != detector.calibration(np.zeros((1, 1)))
 
 
 def test_a_second_run_is_refused(toy_copy):

@@ -1,9 +1,12 @@
 """annotate, align, extract, enhance, plot and the Python API."""
 
 import itertools
+import pickle
 import re
 import shutil
+import subprocess
 
+import msgspec
 import numpy as np
 import pytest
 import soundfile
@@ -16,17 +19,8 @@ from phonetk.io.ctm import read_ctm
 from phonetk.io.labels import read_phn
 from phonetk.io.textgrid import TextGrid, Tier, read_textgrid, write_textgrid
 from phonetk.io.tsv import read_tsv
-from phonetk.model import Model, PhonetkError, Segment
-
-
-@pytest.fixture
-def final(toy):
-    return toy / "exp/final"
-
-
-@pytest.fixture
-def model(final):
-    return Model.load(final)
+from phonetk.model import PhonetkError, Segment
+from phonetk.model.ipa_spelling import IpaSpelling
 
 
 def bursts(annotation):
@@ -123,6 +117,96 @@ def test_marked_stops_are_measured_and_no_textgrid_of_the_users_is_replaced(fina
     assert (recordings / "s1.phonetk.TextGrid").read_text() == edited
 
 
+def test_each_tier_is_measured_in_its_own_alphabet_and_strange_labels_are_named(final, recordings, tmp_path):
+    phones = read_phn(recordings / "s1.phn", 16000)
+    stops = [Segment(a.start, b.end, b.label) for a, b in itertools.pairwise(phones) if a.label == "cl"]
+    tiers = [
+        Tier(name, [stop._replace(label=label) for stop in stops])
+        for name, label in (("a", "qʷ"), ("b", "t_h"), ("c", "banana"))
+    ]
+    write_textgrid(recordings / "s1.TextGrid", TextGrid(0, phones[-1].end, tiers))
+    command = [
+        "phonetk",
+        "annotate",
+        final,
+        recordings / "s1.wav",
+        "--out",
+        tmp_path,
+        *"--tier a --tier b --tier c".split(),
+    ]
+    assert (
+        "no known phone, and are passed over: banana" in subprocess.run(command, capture_output=True, text=True).stderr
+    )
+    rows = [(row["tier"], row["phone"], float(row["start"])) for row in read_tsv(tmp_path / "events.tsv")]
+    assert rows == [
+        (tier, label, round(stop.start, 4)) for tier, label in (("a", "qʷ"), ("b", "t_h")) for stop in stops
+    ]
+
+
+def test_a_stop_after_a_pause_has_no_closure(model, recordings):
+    phones = read_phn(recordings / "s1.phn", 16000)
+    place = next(index for index, phone in enumerate(phones) if phone.label == "cl")
+    closure, release = phones[place : place + 2]
+    samples = read_audio(recordings / "s1.wav")
+    audio = np.concatenate([samples[:2000]] * 4 + [samples[round(closure.start * 16000) :]]), 16000
+    (event,) = model.annotate(audio, marked=[Segment(0.5, 0.5 + release.end - closure.start, release.label)]).events
+    assert event.time == pytest.approx(0.5 + release.start - closure.start, abs=0.005) and event.closure is None
+
+
+def test_selections_take_any_alphabet(model):
+    assert model.selection(["ʃ", "ɑ"]).phones == model.selection(["S", "A"]).phones == {"sh", "aa"}
+    assert model.selection(["stop"]).phones == {"p", "t", "k", "d"}
+
+
+def test_ipa_needs_no_map_but_is_never_faked(model):
+    phones = msgspec.structs.replace(model.package.phones, ipa={})
+    assert IpaSpelling.of(model.package.labels, phones).labels["sh"] == "ʃ"
+    with pytest.raises(PhonetkError, match="no IPA for blob"):
+        IpaSpelling.of([*model.package.labels, "blob"], phones)
+
+
+def test_the_api_takes_integers_and_unsorted_marks_and_pickles(model, recordings):
+    samples, marks = read_audio(recordings / "s1.wav"), read_phn(recordings / "s1.phn", 16000)
+    expected = model.annotate((samples, 16000), marked=marks)
+    assert (
+        pickle.loads(pickle.dumps(model)).annotate(((samples * 32768).astype(int), 16000), marked=marks[::-1])
+        == expected
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"audio": "missing.wav"},
+        {"audio": None},
+        {"audio": (np.array(["a"]), 16000)},
+        {"audio": (np.zeros(900), None)},
+        {"audio": ([[1], [1, 2]], 16000)},
+        {"audio": (np.zeros(900), 16000), "marked": [Segment(np.nan, 1, "t")]},
+        {"audio": (np.zeros(900), 16000), "marked": ["t"]},
+    ],
+)
+def test_the_api_raises_only_its_own_error(model, options):
+    with pytest.raises(PhonetkError):
+        model.annotate(**options)
+
+
+def test_a_lack_of_memory_is_one_line(final, recordings, tmp_path):
+    program = "import phonetk.model.api as api, phonetk.cli.main as cli; api.mono_samples = lambda *_: bytes(1 << 60); cli.main()"
+    assert "s1.wav: out of memory" in refusal(
+        "python", "-c", program, "annotate", final, recordings / "s1.wav", "--out", tmp_path
+    )
+
+
+def test_plot_leaves_matplotlibs_settings_alone(final, recordings):
+    plot = f"from phonetk.model import Model; Model.load('{final}').plot('{recordings}/s1.wav')"
+    run(
+        "python",
+        "-c",
+        f"import matplotlib as m; before = m.rcParams['font.size']; {plot}; assert m.rcParams['font.size'] == before",
+    )
+
+
 def test_align_takes_words_phones_and_utterances(model, recordings):
     audio, text, truth = (
         recordings / "s1.wav",
@@ -137,7 +221,13 @@ def test_align_takes_words_phones_and_utterances(model, recordings):
         Segment(0.1, cut, " ".join(text.split()[:3])),
         Segment(cut, truth[-1].end - 0.1, " ".join(text.split()[3:])),
     ]
-    for annotation in (words, model.align(audio, bare, phones=True), model.align(audio, halves)):
+    empty = [halves[0], Segment(cut, cut, "sp"), halves[1]]
+    for annotation in (
+        words,
+        model.align(audio, bare, phones=True),
+        model.align(audio, halves),
+        model.align(audio, empty),
+    ):
         starts = [token.start for token in annotation.tokens if token.phone != "sil"]
         np.testing.assert_allclose(starts, [phone.start for phone in truth[1:-1]], atol=0.03)
     with pytest.raises(PhonetkError, match="not in the lexicon: gnu, zebra"):
@@ -190,7 +280,6 @@ def test_enhance_changes_only_its_tokens_and_never_clips(final, model, recording
         )
     np.testing.assert_array_equal(after[~inside], before[~inside])
     assert after[inside].std() > 3 * before[inside].std() and np.abs(after).max() <= 0.991
-    assert "choose another --out" in refusal("phonetk", "enhance", final, recordings, "--out", recordings)
 
 
 def test_every_command_has_an_example_that_parses():

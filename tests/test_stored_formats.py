@@ -80,7 +80,7 @@ def required_fields():
 
 def test_required_fields_are_those_of_the_format_version():
     """If this fails, give the new field a default; or raise FORMAT_VERSION, add a migration and a new list."""
-    assert required_fields() == json.loads((FORMAT1 / "fields.json").read_text())
+    assert required_fields() == json.loads((ROOT / f"tests/format{records.FORMAT_VERSION}.json").read_text())
 
 
 def test_newer_wrong_and_damaged_files_are_refused(tmp_path, monkeypatch):

@@ -4,17 +4,17 @@ import random
 import unicodedata
 
 import pytest
-from helpers import SHORT_GRID, spoken
+from helpers import SHORT_GRID, needs, run, spoken
 
 from phonetk.errors import PhonetkError
 from phonetk.io.config import load_settings, settings_from
 from phonetk.io.ctm import parse_ctm, read_ctm
+from phonetk.io.extras import require_extra
 from phonetk.io.files import read_text
 from phonetk.io.labels import check_labels, read_lab
 from phonetk.io.line_index import OnDisk
 from phonetk.io.textgrid import PHONE_TIERS, TextGrid, Tier, find_tier, read_textgrid, write_textgrid
 from phonetk.io.tsv import Table, format_tsv
-from phonetk.phones import demotion_mark
 from phonetk.segments import Segment
 from phonetk.text.lexicon import parse_lexicon, realisations, split_unknown
 from phonetk.text.words import capitalised_inside, is_non_speech, spoken_words
@@ -115,11 +115,30 @@ def test_phones_that_yaml_would_convert_stay_text(tmp_path):
     assert (settings.phones.targets, settings.hmm.mixtures.variance_floor) == (["no", "y", "2", "on"], 0.001)
 
 
-def test_upper_case_is_arpabet_only_beside_arpabet_vowels():
-    phones = load_settings().phones
-    assert phones.restricted_to(["T", "AA1"]).members("stop", "vowel") == {"T", "AA1"}
-    assert phones.restricted_to(["T", "t", "a"]).members("stop") == {"t"}
-    assert (demotion_mark(["p"]), demotion_mark(["p'"]), demotion_mark(["p'", "a~"])) == ("'", "~", "~~")
+@needs("praat")
+@pytest.mark.parametrize("way", ["binary", "chronological text", "short text"])
+def test_textgrids_as_praat_saves_them(tmp_path, way):
+    tiers = [Tier("é", spoken("a", 0.5, 'ʃ "x" 𝄞!', 1, "é", 2)), Tier("points", [Segment(1, 1, "b")], points=True)]
+    write_textgrid(tmp_path / "a", grid := TextGrid(0, 2, tiers))
+    (tmp_path / "a.praat").write_text(f'Read from file: "a"\nSave as {way} file: "b"\n')
+    run("praat", "--run", tmp_path / "a.praat")
+    assert read_textgrid(tmp_path / "b") == grid
+
+
+def test_the_language_chooses_a_legacy_files_code_page(tmp_path):
+    for text, encoding, language in (
+        ("Привет, мир", "cp1251", "ru-RU"),
+        ("où", "cp1252", "fr"),
+        ("Привет", "utf-8", "ru"),
+    ):
+        (tmp_path / "a").write_bytes(text.encode(encoding))
+        assert read_text(tmp_path / "a", language) == text
+
+
+def test_a_missing_extra_is_never_installed(monkeypatch):
+    monkeypatch.setattr("subprocess.run", lambda *_, **__: pytest.fail("a program was run"))
+    with pytest.raises(PhonetkError, match="install it with: .* -m pip install 'espeakng-loader"):
+        require_extra("g2p", "no_such_module")
 
 
 def test_spreadsheets_get_no_formulas():
@@ -136,6 +155,11 @@ def test_spreadsheets_get_no_formulas():
             "le premier et la première deux mille cinq cents virgule cinq pour cent",
         ),
         ("In 1984 it's the 3rd.", "en", "in nineteen eighty-four it's the third"),
+        ("3,50 et 1.000 à 2,05 €", "fr-CA", "trois virgule cinquante et mille à deux euros cinq"),
+        ("1.000 oder 3,5", "de", "eintausend oder drei komma fünf"),
+        ("$5, $1.50, $2 million", "en", "five dollars one dollar fifty two million dollars"),
+        ("1,000 or 3.50 or 3,50", "en", "one thousand or three point five zero or three point five zero"),
+        ("हिन्दी भाषा, ที่นี่ كَتَبَ", None, "हिन्दी भाषा ที่นี่ كَتَبَ"),
     ],
 )
 def test_spoken_words(text, language, words):
@@ -152,9 +176,13 @@ def test_lexicon_formats_and_liaison():
         "the": [("dh", "ax"), ("dh", "iy")],
         "x": [("eh", "k", "s")],
     }
+    assert parse_lexicon("a 0.99 0 1 1.0 ə\nb 1 0.1 1.0 0 b i\n", "") == {"a": [("ə",)], "b": [("b", "i")]}
+    assert parse_lexicon("y 1 n\nsi S 1\n", "") == {"y": [("1", "n")], "si": [("S", "1")]}
     lexicon = parse_lexicon("les l e z‿\nl' l\nami a m i\nmots m o\n", "")
     assert split_unknown(["l'ami", "les-mots"], lexicon) == ["l'", "ami", "les", "mots"]
-    (linked,), _, (unlinked,), _ = realisations(["les", "ami", "les", "mots"], lexicon, load_settings().phones)
+    (linked,), _, (unlinked,), _ = realisations(
+        ["les", "ami", "les", "mots"], lexicon, load_settings().phones.restricted_to("leamioz")
+    )
     assert linked == [*unlinked, [[], ["z"]]]
 
 
@@ -162,9 +190,10 @@ def test_french_g2p_offers_mute_e_and_liaison():
     pytest.importorskip("phonemizer")
     from phonetk.text.g2p import guess_pronunciations
 
-    found = guess_pronunciations(["petites", "et", "nuit"], "fr-fr")
+    found = guess_pronunciations([["petites", "et", "nuit"]], (), "fr-fr")
     assert found == {
         "petites": [("p", "ə", "t", "i", "t", "(ə)", "z‿")],
         "et": [("e",)],
         "nuit": [("n", "ɥ", "i", "t‿")],
     }
+    assert guess_pronunciations([["il", "y", "a"]], {"il"}, "fr-fr")["y"][0] == ("i",)

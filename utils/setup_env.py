@@ -9,8 +9,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
-# Installed on first use; the lock still pins them.
-EXTRAS = "# extras"
 
 
 def build(environment: Path) -> None:
@@ -32,7 +30,7 @@ def build(environment: Path) -> None:
 
     print(f"Building {environment}; this takes a few minutes, once.", file=sys.stderr)
     check(subprocess.run([sys.executable, "-m", "venv", str(environment)], capture_output=True, text=True))
-    lines = (ROOT / "requirements.lock").read_text().partition(EXTRAS)[0].splitlines()
+    lines = (ROOT / "requirements.lock").read_text().splitlines()
     pins = [line for line in lines if line and not line.startswith("#")]
     (torch,) = (pin for pin in pins if pin.startswith("torch=="))
     if os.environ.get("PHONETK_GPU") or sys.platform == "darwin":

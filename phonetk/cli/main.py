@@ -9,7 +9,7 @@ import sys
 from phonetk import __version__
 from phonetk.cli import recipes, recordings, scoring, tables
 from phonetk.cli.parsing import Commands, Parser
-from phonetk.errors import PhonetkError, describe
+from phonetk.errors import INPUT_ERRORS, describe
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -50,7 +50,7 @@ def main() -> None:
         os._exit(0)  # the reader has all that it wants
     except KeyboardInterrupt:
         status = 128 + signal.SIGINT
-    except (PhonetkError, OSError) as error:
+    except INPUT_ERRORS as error:
         print(f"phonetk {arguments.command}: {describe(error)}", file=sys.stderr)
         status = 1
     sys.exit(status)

@@ -1,5 +1,6 @@
 """Commands that recipes run, and those that make or use a work directory."""
 
+import os
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -30,7 +31,7 @@ _REMEMBERED = ("corpus", "config", "test_speakers", "features", "backend", "nj",
 
 
 def _absolute(text: str) -> str:
-    return text if text == _FORGET else str(Path(text).expanduser().resolve())
+    return text if text == _FORGET else os.path.realpath(os.path.expanduser(text))
 
 
 def _new(arguments: Arguments) -> None:

@@ -8,24 +8,22 @@ from phonetk.cli.parsing import Arguments, Commands, Parser, amount, count, name
 from phonetk.errors import PhonetkError
 
 if TYPE_CHECKING:
+    from phonetk.commands.batch import Batch, ModelOptions
     from phonetk.model import Selection
-    from phonetk.steps.batch import Batch
 
 _PICTURES = ("png", "svg", "pdf", "jpg")
 
 
-def _batch(arguments: Arguments) -> "Batch":
-    from phonetk.steps.batch import Batch
+def _model_options(arguments: Arguments) -> "ModelOptions":
+    from phonetk.commands.batch import ModelOptions
 
-    return Batch(
-        arguments.model,
-        arguments.audio,
-        arguments.out,
-        arguments.labels,
-        arguments.channel,
-        arguments.speaker,
-        arguments.nj,
-    )
+    return ModelOptions(arguments.model, arguments.labels, arguments.channel, arguments.language, arguments.alphabet)
+
+
+def _batch(arguments: Arguments) -> "Batch":
+    from phonetk.commands.batch import Batch
+
+    return Batch(_model_options(arguments), arguments.audio, arguments.out, arguments.speaker, arguments.nj)
 
 
 def _selection(batch: "Batch", arguments: Arguments, phones: list[str]) -> "Selection":
@@ -34,51 +32,45 @@ def _selection(batch: "Batch", arguments: Arguments, phones: list[str]) -> "Sele
 
 
 def _annotate(arguments: Arguments) -> int:
-    from phonetk.steps.annotate import annotate_one, write_annotations
+    from phonetk.commands.annotate import annotate_one, write_annotations
 
-    write_annotations(batch := _batch(arguments), partial(annotate_one, arguments.tier), arguments.tier)
-    return batch.finish()
+    return write_annotations(_batch(arguments), partial(annotate_one, arguments.tier), bool(arguments.tier))
 
 
 def _align(arguments: Arguments) -> int:
-    from phonetk.steps.annotate import Aligning, write_annotations
+    from phonetk.commands.annotate import Aligning, write_annotations
 
     aligning = Aligning(arguments.text, arguments.tier, arguments.phones, arguments.lexicon, arguments.g2p)
-    write_annotations(batch := _batch(arguments), aligning, arguments.tier)
-    return batch.finish()
+    return write_annotations(_batch(arguments), aligning, bool(arguments.tier))
 
 
 def _extract(arguments: Arguments) -> int:
-    from phonetk.steps.cut import extract
+    from phonetk.commands.cut import extract
 
-    extract(batch := _batch(arguments), _selection(batch, arguments, arguments.phones), arguments.margin)
-    return batch.finish()
+    return extract(batch := _batch(arguments), _selection(batch, arguments, arguments.phones), arguments.margin)
 
 
 def _enhance(arguments: Arguments) -> int:
-    from phonetk.steps.cut import enhance
+    from phonetk.commands.cut import enhance
 
     batch = _batch(arguments)
     phones = arguments.phones or batch.model.spelt(batch.model.package.phones.targets)
     if not phones:
         raise PhonetkError("this model has no target phones: name some with --phones")
-    enhance(batch, _selection(batch, arguments, phones), arguments.gain)
-    return batch.finish()
+    return enhance(batch, _selection(batch, arguments, phones), arguments.gain)
 
 
 def _plot(arguments: Arguments) -> None:
-    from phonetk.io.files import atomic
+    from phonetk.commands.output_folder import output_file
     from phonetk.model import Model
     from phonetk.report.figures import encoded
 
     kind = arguments.out.suffix[1:].lower()
     if kind not in _PICTURES:
         raise PhonetkError(f"{arguments.out}: name a picture ending in .{', .'.join(_PICTURES)}")
-    figure = Model.load(arguments.model, arguments.labels, arguments.channel).plot(
-        arguments.audio, arguments.start, arguments.end
-    )
-    with atomic(arguments.out) as temporary:
-        temporary.write_bytes(encoded(figure, kind))
+    figure = Model.load(*_model_options(arguments)).plot(arguments.audio, arguments.start, arguments.end)
+    with output_file(arguments.out) as draft:
+        draft.write_bytes(encoded(figure, kind))
 
 
 def _add_inputs(parser: Parser, many: bool = True) -> None:
@@ -97,6 +89,12 @@ def _add_inputs(parser: Parser, many: bool = True) -> None:
     parser.add_argument(
         "--channel", type=count, help="1 is left (default: a mix that survives a silent or inverted one)"
     )
+    parser.add_argument("--language", metavar="TAG", help="such as en or fr-CA (default: the model's)")
+    parser.add_argument(
+        "--alphabet",
+        choices=["ipa", "arpabet", "x-sampa", "roman"],
+        help="of your own phone labels (default: the one that reads the most of them)",
+    )
     if many:
         parser.add_argument(
             "--speaker",
@@ -111,12 +109,15 @@ def _add_selection(parser: Parser, default_phones: str) -> None:
     parser.add_argument(
         "--phones",
         type=names,
+        action="extend",
         default=[],
         metavar="A,B",
         help=f"labels or classes (default: {default_phones})",
     )
-    parser.add_argument("--previous", type=names, default=[], metavar="A,B", help="only after these")
-    parser.add_argument("--next", type=names, default=[], metavar="A,B", help="only before these, such as vowel")
+    parser.add_argument("--previous", type=names, action="extend", default=[], metavar="A,B", help="only after these")
+    parser.add_argument(
+        "--next", type=names, action="extend", default=[], metavar="A,B", help="only before these, such as vowel"
+    )
     least = parser.add_mutually_exclusive_group()
     least.add_argument("--min-confidence", type=share, metavar="P", help="default: the model's elite threshold")
     least.add_argument(
@@ -134,8 +135,10 @@ def register(commands: Commands) -> None:
     _add_inputs(parser)
     parser.add_argument(
         "--tier",
+        action="append",
+        default=[],
         metavar="NAME",
-        help="measure each stop marked in this tier of the TextGrid beside the audio",
+        help="measure each stop marked in this tier of the TextGrid beside the audio; may be repeated",
     )
 
     parser = commands.add(
@@ -147,7 +150,9 @@ def register(commands: Commands) -> None:
     _add_inputs(parser)
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--text", help="the transcript (default: an utterance tier, .txt or .lab beside the audio)")
-    source.add_argument("--tier", metavar="NAME", help="the tier that holds the utterances")
+    source.add_argument(
+        "--tier", action="append", default=[], metavar="NAME", help="a tier that holds utterances; may be repeated"
+    )
     parser.add_argument("--phones", action="store_true", help="transcripts are phones, not words")
     parser.add_argument(
         "--lexicon", type=Path, metavar="FILE", help="'word phone phone ...' lines, used before the model's"

@@ -9,7 +9,7 @@ from phonetk.hmm.paths import token_bounds, token_phones
 from phonetk.hmm.search import own_frames, same_label_states, token_means
 from phonetk.nets.logistic import fit_logistic
 from phonetk.nets.network import Network, sigmoid
-from phonetk.phones import PhoneSet
+from phonetk.phonetics.phone_set import PhoneSet
 from phonetk.scoring.tokens import precision_curve
 
 _BURST_REACH = 0.02

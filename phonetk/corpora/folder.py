@@ -48,9 +48,8 @@ def _with_ctm_labels(recordings: list[Recording], ctms: list[Path]) -> list[Reco
     ]
 
 
-def read_tree(root: Path, settings: CorpusSettings, suffixes: tuple[str, ...]) -> list[Recording]:
-    """Every recording under `root`, with the label file of its name if there is one."""
-    files = list(files_under(root))
+def read_tree(root: Path, files: list[Path], settings: CorpusSettings, suffixes: tuple[str, ...]) -> list[Recording]:
+    """Every recording among the `files` under `root`, with the label file of its name if there is one."""
     audio = one_per_name(files, AUDIO_SUFFIXES)
     if not audio:
         raise PhonetkError(f"{root}: no audio files here")
@@ -71,7 +70,8 @@ def read_tree(root: Path, settings: CorpusSettings, suffixes: tuple[str, ...]) -
 def read_folder(root: Path, settings: CorpusSettings) -> Corpus:
     if (root / "wav.scp").exists() or (root / "train" / "wav.scp").exists():
         return read_kaldi_dirs(root)
-    recordings = read_tree(root, settings, (*TIMED_SUFFIXES, ".txt"))
+    files = list(files_under(root))
+    recordings = read_tree(root, files, settings, (*TIMED_SUFFIXES, ".txt"))
     if not any(r.label_file and r.label_file.suffix.lower() in TIMED_SUFFIXES for r in recordings):
-        recordings = _with_ctm_labels(recordings, [file for file in files_under(root) if file.suffix.lower() == ".ctm"])
+        recordings = _with_ctm_labels(recordings, [file for file in files if file.suffix.lower() == ".ctm"])
     return Corpus(recordings)

@@ -5,23 +5,25 @@ from pathlib import Path
 
 from phonetk.corpora.records import Corpus, Recording
 from phonetk.io.ctm import read_ctm
-from phonetk.io.data_dir import optional_pairs, read_data_dir, require_keys
+from phonetk.io.data_dir import SOME_PHONES, optional_pairs, read_data_dir, require_keys
 from phonetk.io.streams import is_command
 
 
 def _recordings(folder: Path, sets: tuple[str, ...]) -> list[Recording]:
-    ctm = folder / "phones.ctm"
+    ctm = folder / (SOME_PHONES if (folder / SOME_PHONES).exists() else "phones.ctm")
     phones = read_ctm(ctm) if ctm.exists() else {}
     sexes = optional_pairs(folder / "spk2gender")
     utterances = read_data_dir(folder)
     if phones:
-        require_keys(phones, (utterance.id for utterance in utterances), ctm)
+        require_keys(phones, (utterance.id for utterance in utterances if not utterance.text), ctm)
     recordings = []
     for u in utterances:
         audio = u.audio or ""
         audio = audio if is_command(audio) else str(Path(audio).absolute())
-        labels = ctm if phones else None, phones.get(u.id), u.text
-        recordings.append(Recording(u.speaker, u.id, audio, *labels, sets, sexes.get(u.speaker), u.id, u.span))
+        labels = ctm if u.id in phones else None, phones.get(u.id), u.text
+        recordings.append(
+            Recording(u.speaker, u.id, audio, *labels, sets, sexes.get(u.speaker), u.id, u.span, u.channel)
+        )
     return recordings
 
 

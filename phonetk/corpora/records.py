@@ -5,12 +5,17 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal
+
+import numpy as np
 
 from phonetk.errors import PhonetkError
 from phonetk.io.audio import audio_duration, open_audio
+from phonetk.io.data_dir import SEGMENT_OVERSHOOT
 from phonetk.io.files import composed
-from phonetk.io.labels import ROUNDING, check_labels, read_lab, read_phn, read_transcript
-from phonetk.io.textgrid import PHONE_TIERS, UTTERANCE_TIERS, find_tier, read_textgrid
+from phonetk.io.labels import check_labels, read_lab, read_phn, read_transcript
+from phonetk.io.textgrid import PHONE_TIERS, UTTERANCE_TIERS, WORD_TIERS, TextGrid, find_tier, read_textgrid
+from phonetk.phonetics.alphabets import read_labels
 from phonetk.segments import Segment
 from phonetk.settings import CorpusSettings
 
@@ -22,6 +27,7 @@ class Recording:
     """`audio` is a wav.scp entry. Labels come from a file, or are given as `phones` or `text`.
 
     `sets` is the corpus's own split, if it has one. `key` and `span` come from a Kaldi data directory.
+    `channel` counts from 1.
     """
 
     speaker: str
@@ -34,14 +40,19 @@ class Recording:
     sex: str | None = None
     key: str | None = None
     span: tuple[float, float] | None = None
+    channel: int | None = None
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """`files` are those outside the corpus's folder that it rests on."""
+    """`files` are those outside the corpus's folder that it rests on.
+
+    `left_out` gives the reason for each file unused.
+    """
 
     recordings: list[Recording]
     files: list[Path] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -66,18 +77,33 @@ def _inside(segments: list[Segment], start: float, end: float) -> list[Segment]:
     return [Segment(max(s.start, start) - start, min(s.end, end) - start, s.label) for s in own]
 
 
+def _lone_tier_holds(grid: TextGrid, path: Path) -> Literal["phones", "words", "utterances"]:
+    """For a TextGrid with no usual name for its phones or its utterances."""
+    labels = [entry.label for tier in grid.tiers if not tier.points for entry in tier.labelled]
+    if len(grid.tiers) == 1 and labels:
+        if any(" " in label for label in labels):
+            return "utterances"
+        if find_tier(grid, None, WORD_TIERS, path):
+            return "words"
+        classes = read_labels(labels).classes
+        if np.mean([label in classes for label in labels]) >= 0.9 and "vowel" in classes.values():
+            return "phones"
+    names = ", ".join(f"'{tier.name}'" for tier in grid.tiers)
+    raise PhonetkError(f"{path}: set corpus.phone_tier or corpus.utterance_tier to one of {names}")
+
+
 def _from_textgrid(path: Path, duration: float, settings: CorpusSettings) -> list[Spoken]:
-    grid = read_textgrid(path)
+    grid = read_textgrid(path, settings.language)
     tier = find_tier(grid, settings.phone_tier, PHONE_TIERS, path)
     cuts = None
     # A short file's utterance tier only marks where its speech is; cutting would lose the silence around it.
     if tier is None or settings.utterance_tier or duration > _CUT_ABOVE_SECONDS:
         cuts = find_tier(grid, settings.utterance_tier, UTTERANCE_TIERS, path)
     if tier is None and cuts is None:
-        if len(grid.tiers) != 1:
-            names = ", ".join(f"'{tier.name}'" for tier in grid.tiers)
-            raise PhonetkError(f"{path}: set corpus.phone_tier or corpus.utterance_tier to one of {names}")
-        tier = grid.tiers[0]
+        holds, (lone,) = _lone_tier_holds(grid, path), grid.tiers
+        if holds == "words":
+            return [Spoken(duration, text=" ".join(word.label for word in lone.labelled))]
+        tier, cuts = (lone, None) if holds == "phones" else (None, lone)
     phones = check_labels(tier.labelled, duration, path) if tier else None
     marks = find_tier(grid, settings.burst_tier, (), path)
     bursts = [mark.start for mark in (marks.entries if marks.points else marks.labelled)] if marks else None
@@ -98,9 +124,10 @@ def read_utterances(recording: Recording, settings: CorpusSettings) -> list[Spok
     span = recording.span
     duration = (_shared_duration if span else audio_duration)(recording.audio)
     if span:
-        if span[1] > duration + ROUNDING:
+        if span[0] >= duration or span[1] > duration + SEGMENT_OVERSHOOT:
             raise PhonetkError(f"{recording.name}: the segment ends at {span[1]} s, past the audio's {duration:.3f} s")
-        duration = min(span[1], duration) - span[0]
+        span = span[0], min(span[1], duration)
+        duration = span[1] - span[0]
     phones, text, path = recording.phones, recording.text, recording.label_file
     suffix = path.suffix.lower() if path else ""
     if path and suffix == ".textgrid":
@@ -109,8 +136,8 @@ def read_utterances(recording: Recording, settings: CorpusSettings) -> list[Spok
         with open_audio(recording.audio) as stream:
             phones = read_phn(path, stream.rate)
     elif path and phones is None:
-        phones = read_lab(path) if suffix == ".lab" else None
-        text = read_transcript(path) if phones is None else None
+        phones = read_lab(path, settings.language) if suffix == ".lab" else None
+        text = read_transcript(path, settings.language) if phones is None else None
     if phones is not None:
         phones = check_labels(phones, duration, path or recording.name)
         if phones and phones[-1].end < duration / 100:

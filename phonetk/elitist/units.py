@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonetk.phones import PhoneSet
+from phonetk.phonetics.phone_set import PhoneSet
 
 
 @dataclass(frozen=True)

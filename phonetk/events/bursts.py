@@ -9,7 +9,7 @@ from phonetk.events.filters import PEAK_SPACING_MS, Filter, keep_apart, pick_pea
 from phonetk.events.locator import BURST, Locator
 from phonetk.hmm.graphs import STATES_PER_PHONE
 from phonetk.nets.network import Network, sigmoid
-from phonetk.phones import PhoneSet
+from phonetk.phonetics.phone_set import PhoneSet
 from phonetk.scoring.roc import TOLERANCE
 from phonetk.segments import FINE_RATE, FRAME_ORIGIN, FRAME_SHIFT
 
@@ -83,15 +83,19 @@ class BurstDetector:
     clip_network: Network
     calibration: Network
     threshold: float
+    clip_calibration: Network
 
     def without(self, fold: int) -> "BurstDetector":
         return replace(self, networks=[self.networks[fold]])
 
     def _probabilities(self, proposals: Proposals, places: np.ndarray) -> np.ndarray:
-        networks = [self.clip_network] if len(proposals.contours.level) < LONGEST_CLIP_MS else self.networks
+        is_clip = len(proposals.contours.level) < LONGEST_CLIP_MS
+        networks, calibration = (
+            ([self.clip_network], self.clip_calibration) if is_clip else (self.networks, self.calibration)
+        )
         features = proposals.features(places)
         logits = np.mean([network(features) for network in networks], axis=0)
-        return sigmoid(self.calibration(logits)[:, 0].astype(np.float64))
+        return sigmoid(calibration(logits)[:, 0].astype(np.float64))
 
     def detect(self, proposals: Proposals, locator: Locator) -> np.ndarray:
         """Rows of (seconds, probability) in time order, down to about LOWEST_SCORE."""

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from phonetk.errors import PhonetkError
+from phonetk.features.conditioning import conditioned
 from phonetk.features.mfcc import mfcc
 from phonetk.io.extras import require_extra
 from phonetk.segments import SAMPLE_RATE
 from phonetk.settings import FeatureSettings
 
+_PINNED = {"facebook/wav2vec2-base-960h": "22aad52d435eb6dbaf354bdad9b0da84ce7d6156"}
 _HOP = SAMPLE_RATE // 100
 _WINDOW = 400
 _CHUNK_FRAMES = 1600
@@ -23,27 +25,46 @@ class Wav2Vec2FrontEnd:
         self._settings = settings
         self.cepstra = settings.mfcc.num_ceps
 
+    def _fetched(self, loader: Any, **options: Any) -> Any:
+        name, revision = self._settings.wav2vec2.model, self._settings.wav2vec2.revision
+        try:
+            return loader.from_pretrained(name, revision=revision or _PINNED.get(name, "main"), **options)
+        except (OSError, ValueError) as error:
+            raise PhonetkError(f"cannot load the model '{name}': {str(error).splitlines()[0]}") from None
+
     @cached_property
     def _model(self) -> Any:
         import torch
         import transformers
 
-        name, layer = self._settings.wav2vec2.model, self._settings.wav2vec2.layer
+        settings = self._settings.wav2vec2
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        try:
-            model = transformers.AutoModel.from_pretrained(name)
-        except (OSError, ValueError) as error:
-            raise PhonetkError(f"cannot load the model '{name}': {str(error).splitlines()[0]}") from None
-        if layer > len(model.encoder.layers):
-            raise PhonetkError(f"'{name}' has {len(model.encoder.layers)} layers, so no layer {layer}")
-        model.encoder.layers = model.encoder.layers[:layer]
+        model = self._fetched(transformers.AutoModel).float()
+        if settings.layer > (layers := len(model.encoder.layers)):
+            raise PhonetkError(f"'{settings.model}' has {layers} layers, so no layer {settings.layer}")
+        model.encoder.layers = model.encoder.layers[: settings.layer]
+        if settings.follows_config and getattr(model.config, "do_stable_layer_norm", False) and settings.layer < layers:
+            model.encoder.layer_norm = torch.nn.Identity()  # it belongs after the last layer only
         return model.eval().to("cuda" if torch.cuda.is_available() else "cpu")
+
+    @cached_property
+    def _standardises(self) -> bool:
+        """Whether the checkpoint learnt from standardised samples. One that does not say is taken to have."""
+        import transformers
+
+        try:
+            return (
+                not self._settings.wav2vec2.follows_config
+                or self._fetched(transformers.AutoFeatureExtractor).do_normalize
+            )
+        except PhonetkError:
+            return True
 
     def _embed(self, samples: np.ndarray, frames: int) -> np.ndarray:
         import torch
 
-        standard = (samples - samples.mean()) / (samples.std() + 1e-7)
+        standard = (samples - samples.mean()) / (samples.std() + 1e-7) if self._standardises else samples
         with torch.inference_mode():
             output = self._model(torch.from_numpy(standard)[None].to(self._model.device))
         hidden = output.last_hidden_state[0].cpu().numpy()
@@ -53,7 +74,7 @@ class Wav2Vec2FrontEnd:
 
     def extract(self, samples: np.ndarray) -> np.ndarray:
         cepstra = mfcc(samples, self._settings.mfcc)
-        frames = len(cepstra)
+        frames, samples = len(cepstra), conditioned(samples)
         features = np.zeros((frames, self.cepstra + self._model.config.hidden_size), np.float32)
         features[:, : self.cepstra] = cepstra
         for start in range(0, frames, _CHUNK_FRAMES):

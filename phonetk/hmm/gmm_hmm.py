@@ -9,7 +9,7 @@ from phonetk.hmm.estimation import MIN_STATE_FRAMES, Statistics, flat_mixtures, 
 from phonetk.hmm.graphs import STATES_PER_PHONE, free_bigram
 from phonetk.hmm.mixtures import Mixtures, MixtureScorer
 from phonetk.hmm.search import Search
-from phonetk.phones import PhoneSet
+from phonetk.phonetics.phone_set import PhoneSet
 from phonetk.settings import MixtureSettings, Schedule
 
 _TRAINING_SCALE = 0.1

@@ -9,14 +9,14 @@ import numpy as np
 from phonetk.errors import PhonetkError, some
 from phonetk.hmm.graphs import STATES_PER_PHONE, PhoneGraph, phone_chain, word_graph
 from phonetk.hmm.paths import token_bounds
-from phonetk.phones import PhoneSet
+from phonetk.phonetics.phone_set import PhoneSet
 from phonetk.segments import Segment
 from phonetk.text.lexicon import Lexicon, labels_of, realisations
 
 
 @dataclass(frozen=True)
 class Speller:
-    """With a lexicon, transcripts are words. Without one they are phones, in corpus or training labels."""
+    """With a lexicon, transcripts are words. Without one they are phones, in the corpus's labels."""
 
     labels: Sequence[str]
     phones: PhoneSet
@@ -25,6 +25,11 @@ class Speller:
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return {label: number for number, label in reversed(list(enumerate(self.labels)))}
+
+    @cached_property
+    def of_phones(self) -> "Speller":
+        """The same for transcripts that are phones."""
+        return Speller(self.labels, self.phones)
 
     def _require(self, labels: Iterable[str]) -> None:
         if unknown := sorted(set(labels) - self._numbers.keys()):
@@ -61,7 +66,7 @@ class Speller:
             return self.graph(tokens)
         labels = [self.labels[phone] for phone in self.plain(tokens)]
         if self.phones.members("closure") & set(labels) and labels[0] in self.phones.members("silence"):
-            return self.graph(labels)
+            return self.graph(tokens)
         exact = self.phones.members("closure") & set(labels)
         ways = [[label] if exact else self.phones.spellings.get(label, [label]) for label in labels]
         kept = [

@@ -1,10 +1,9 @@
 """Audio files of any common format, checked against their headers."""
 
 import io
-import os
 import re
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,43 +15,23 @@ import soundfile
 import soxr
 
 from phonetk.errors import PhonetkError
+from phonetk.io.decoders.ffmpeg import ffmpeg_stream
+from phonetk.io.decoders.sndfile import sndfile_stream
+from phonetk.io.decoders.stream import AudioStream, finite
 from phonetk.io.files import atomic
 from phonetk.io.matrices import read_exactly
 from phonetk.io.streams import is_command, open_input
 from phonetk.segments import SAMPLE_RATE
 
+# Where a folder has one recording in several formats, the earliest of these stands for it.
 AUDIO_SUFFIXES = (
-    ".wav",
-    ".flac",
-    ".sph",
-    ".nist",
-    ".wv1",
-    ".aiff",
-    ".aif",
-    ".au",
-    ".ogg",
-    ".opus",
-    ".mp3",
-    ".m4a",
-    ".g722",
-)
+    ".wav", ".flac", ".sph", ".nist", ".wv1", ".wv2", ".aiff", ".aif", ".aifc", ".au", ".rf64", ".w64", ".bwf", ".caf",
+    ".ogg", ".oga", ".opus", ".mp3", ".m4a", ".aac", ".wma", ".amr", ".g722",
+    ".mp4", ".m4v", ".mov", ".webm", ".weba", ".mkv", ".mka", ".3gp", ".avi", ".wmv", ".mts", ".mpg",
+)  # fmt: skip
 MAX_RECORDING_HOURS = 6
 _LOWEST_RATE, _HIGHEST_RATE = 1000, 1_000_000
-_BLOCK_FRAMES = 2**20
-# Programs that write a WAV to a pipe cannot know its size, and put a huge one.
-_UNKNOWN_WAV_SIZE = 0x7FFF0000
-_CODEC_PADDING_SECONDS = 0.25
 _ARK_ENTRY = re.compile(r"(.+):(\d{1,15})")
-
-
-@dataclass(frozen=True)
-class AudioStream:
-    """Blocks of float samples in [-1, 1], shape (frames, channels). `frames` is None if not declared."""
-
-    rate: int
-    frames: int | None
-    subtype: str
-    blocks: Iterable[np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -64,82 +43,6 @@ class WavEntry:
 
     def __str__(self) -> str:
         return self.name
-
-
-def _declared_sphere_frames(head: bytes) -> int | None:
-    count = re.search(rb"sample_count -i (\d+)", head) if head.startswith(b"NIST_1A") else None
-    return int(count[1]) if count else None
-
-
-def _truncated(name: str, found: int, declared: int, unit: str) -> PhonetkError:
-    return PhonetkError(f"{name}: truncated audio: the header declares {declared} {unit}, the file has {found}")
-
-
-def _finite(block: np.ndarray, name: str) -> np.ndarray:
-    if not np.isfinite(block).all():
-        raise PhonetkError(f"{name}: the audio holds NaN or infinite samples")
-    return block
-
-
-def _checked(blocks: Iterable[np.ndarray], declared: int | None, name: str) -> Iterator[np.ndarray]:
-    found = 0
-    for block in blocks:
-        found += len(block)
-        yield block
-    if declared is not None and found < declared:
-        raise _truncated(name, found, declared, "samples")
-
-
-def _sndfile_stream(sound: soundfile.SoundFile, head: bytes, name: str, span: slice, dtype: str) -> AudioStream:
-    short = re.search(r"(?:data|SSND)\s*: (\d+) \(should be (\d+)\)", sound.extra_info)
-    if short and int(short[2]) < int(short[1]) < _UNKNOWN_WAV_SIZE:
-        raise _truncated(name, int(short[2]), int(short[1]), "bytes")
-    declared = _declared_sphere_frames(head)
-    if declared and sound.frames < declared:
-        raise _truncated(name, sound.frames, declared, "samples")
-    first = min(round((span.start or 0) * sound.samplerate), sound.frames)
-    last = sound.frames if span.stop is None else min(round(span.stop * sound.samplerate), sound.frames)
-
-    def blocks() -> Iterator[np.ndarray]:
-        try:
-            if first:
-                sound.seek(first)
-            for position in range(first, last, _BLOCK_FRAMES):
-                count = min(_BLOCK_FRAMES, last - position)
-                if sound.subtype == "PCM_16":  # numpy converts these several times as fast
-                    yield sound.read(count, "int16", always_2d=True) * np.float32(2**-15)
-                else:
-                    yield _finite(sound.read(count, dtype, always_2d=True), name)
-        except soundfile.LibsndfileError as error:
-            raise PhonetkError(f"{name}: truncated or corrupt audio ({error.error_string})") from None
-
-    return AudioStream(sound.samplerate, last - first, sound.subtype, _checked(blocks(), last - first, name))
-
-
-@contextmanager
-def _ffmpeg_stream(file: IO[bytes], head: bytes, name: str) -> Iterator[AudioStream]:
-    import av
-
-    def blocks() -> Iterator[np.ndarray]:
-        to_float = av.AudioResampler(format="fltp", frame_size=2**16)
-        for frame in container.decode(track):
-            yield from (part.to_ndarray().T for part in to_float.resample(frame))
-        yield from (part.to_ndarray().T for part in to_float.resample(None))
-
-    # Playlist formats would make FFmpeg open other files or URLs.
-    options = {"format_whitelist": "mp3,mov,aac,ogg,matroska,nistsphere,wav,g722,shn,asf,amr"}
-    raw_format = "g722" if name.lower().endswith(".g722") else None
-    try:
-        with av.open(file, "r", format=raw_format, options=options, metadata_errors="ignore") as container:
-            decodable = [track for track in container.streams.audio if track.codec_context]
-            track = decodable[0]
-            declared = _declared_sphere_frames(head)
-            # An MP3 knows its length only from an encoder's header, which also delays its start.
-            if track.duration and (container.format.name.startswith("mov") or track.start_time):
-                declared = int((track.duration * track.time_base - _CODEC_PADDING_SECONDS) * track.rate)
-            yield AudioStream(track.rate, None, "PCM_16", _checked(blocks(), declared, name))
-    except (av.FFmpegError, IndexError):
-        raise PhonetkError(f"{name}: not audio in a known format, or truncated") from None
 
 
 def read_wav_entry(stream: IO[bytes], where: str) -> WavEntry:
@@ -168,11 +71,6 @@ def _open_source(source: Path | str | WavEntry) -> IO[bytes]:
     return open(source, "rb", buffering=0)
 
 
-def _open_sndfile(file: IO[bytes]) -> soundfile.SoundFile:
-    # Through a descriptor libsndfile reads by itself, not by calling back into Python. It closes its copy.
-    return soundfile.SoundFile(file if isinstance(file, io.BytesIO) else os.dup(file.fileno()))
-
-
 @contextmanager
 def open_audio(
     source: Path | str | WavEntry, span: slice = slice(None), dtype: str = "float32"
@@ -183,22 +81,14 @@ def open_audio(
     """
     name = str(source)
     with _open_source(source) as file:
-        head = file.read(1024)
-        file.seek(0)
-        if not head:
+        if not file.read(1):
             raise PhonetkError(f"{name}: the file is empty")
-        try:
-            # libsndfile would take raw G.722 for something else, and only estimates an MP3's length.
-            sound = None if name.lower().endswith((".g722", ".mp3")) else _open_sndfile(file)
-        except soundfile.LibsndfileError:
-            sound = None
-        if sound is None:
-            file.seek(0)
-            with _ffmpeg_stream(file, head, name) as stream:
+        with sndfile_stream(file, name, span, dtype) as stream:
+            if stream is not None:
                 yield stream
-        else:
-            with sound:
-                yield _sndfile_stream(sound, head, name, span, dtype)
+                return
+        with ffmpeg_stream(file, name) as stream:
+            yield stream
 
 
 def mix_down(channels: np.ndarray, channel: int | None, name: object) -> np.ndarray:
@@ -207,7 +97,8 @@ def mix_down(channels: np.ndarray, channel: int | None, name: object) -> np.ndar
         raise PhonetkError(f"{name}: no channel {channel}: the audio has {channels.shape[1]}")
     if channel is not None or channels.shape[1] == 1:
         return np.ascontiguousarray(channels[:, (channel or 1) - 1])
-    products = channels.T @ channels
+    offsets = channels.mean(axis=0, dtype=np.float64) if len(channels) else np.zeros(channels.shape[1])
+    products = channels.T @ channels - len(channels) * np.outer(offsets, offsets)
     energies = np.diag(products)
     loudest = int(energies.argmax())
     weights = np.where(products[loudest] < 0, -1, 1) * (energies >= 1e-3 * energies[loudest])
@@ -236,11 +127,14 @@ def _resampled(stream: AudioStream, rate: int, name: object) -> np.ndarray:
     return np.concatenate(parts) if parts else np.zeros((0, 1), np.float32)
 
 
-@lru_cache(maxsize=1)
-def _decoded_whole(source: Path | str | WavEntry, rate: int) -> np.ndarray:
-    # Cached, or a recording that cannot seek would be decoded once for each of its segments.
+def read_channels(source: Path | str | WavEntry, rate: int = SAMPLE_RATE) -> np.ndarray:
+    """Float32 samples in [-1, 1] at `rate`, shape (frames, channels)."""
     with open_audio(source) as stream:
         return _resampled(stream, rate, source)
+
+
+# Or a recording that cannot seek would be decoded once for each of its segments.
+_decoded_whole = lru_cache(maxsize=1)(read_channels)
 
 
 def read_audio(
@@ -255,20 +149,25 @@ def read_audio(
 
 
 def as_floats(samples: np.ndarray) -> np.ndarray:
-    """Integers scaled from their type's range to [-1, 1]."""
+    """Integers scaled to [-1, 1]. Python's and numpy's default integers are wide, but hold 16 or 24-bit samples."""
     if samples.dtype.kind not in "iu":
         return samples
     limits = np.iinfo(samples.dtype)
-    half = (int(limits.max) - int(limits.min) + 1) / 2
-    return (samples - (limits.min + half)) / half
+    if limits.bits <= 16:
+        half = 2 ** (limits.bits - 1)
+        return (samples.astype(np.float32) - (limits.min + half)) / half
+    peak = max(int(samples.max(initial=0)), -int(samples.min(initial=0)))
+    return samples / next(2.0**bits for bits in (15, 23, 31, 64) if peak <= 2**bits)
 
 
 def samples_from_array(samples: np.ndarray, rate: int, channel: int | None = None) -> np.ndarray:
     """What `read_audio` would give for these samples: shape (frames,) or (frames, channels)."""
+    if samples.dtype.kind not in "iuf":
+        raise PhonetkError(f"audio array: samples must be real numbers, not {samples.dtype}")
     if samples.ndim not in (1, 2) or (samples.ndim == 2 and not 0 < samples.shape[1] <= 64):
         raise PhonetkError(f"audio array: shape {samples.shape} is not (frames,) or (frames, channels)")
     block = as_floats(samples[:, None] if samples.ndim == 1 else samples).astype(np.float32)
-    stream = AudioStream(rate, len(block), "FLOAT", [_finite(block, "audio array")])
+    stream = AudioStream(rate, len(block), "FLOAT", [finite(block, "audio array")])
     return mix_down(_resampled(stream, SAMPLE_RATE, "audio array"), channel, "audio array")
 
 

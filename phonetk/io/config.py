@@ -11,6 +11,7 @@ import yaml
 
 from phonetk.errors import PhonetkError, suggestion
 from phonetk.io.files import read_text, write_text
+from phonetk.phonetics.phone_set import KNOWN_CLASSES
 from phonetk.settings import Settings
 
 Tree = dict[str, Any]
@@ -91,7 +92,7 @@ def _merge(base: Tree, override: Tree, source: str, prefix: str = "") -> Tree:
     return merged
 
 
-def _validated(tree: Tree, source: str) -> Settings:
+def validated(tree: Tree, source: str) -> Settings:
     try:
         settings = msgspec.convert(tree, Settings, strict=False)
         for pattern in (settings.corpus.speaker_pattern, settings.phones.unscored_utterances):
@@ -106,7 +107,7 @@ def _validated(tree: Tree, source: str) -> Settings:
         if not re.fullmatch(r"\w[\w-]*", name):
             raise PhonetkError(f"{source}: the transition name '{name}' may hold only letters, digits and '-'")
         for side in (transition.left, transition.right) if transition else ():
-            if side not in settings.phones.classes:
+            if side not in (*KNOWN_CLASSES, *settings.phones.classes):
                 raise PhonetkError(f"{source}: transition '{name}' names the unknown phone class '{side}'")
     return settings
 
@@ -116,10 +117,10 @@ def load_settings(*overrides: tuple[str, Tree]) -> Settings:
     tree: Tree = {}
     for path in sorted((SHARE / "conf").glob("*.yaml")):
         tree |= read_yaml(path)
-    settings = _validated(tree, str(SHARE / "conf"))
+    settings = validated(tree, str(SHARE / "conf"))
     for source, override in overrides:
         tree = _merge(tree, override, source)
-        settings = _validated(tree, source)
+        settings = validated(tree, source)
     return settings
 
 

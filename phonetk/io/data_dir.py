@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from phonetk.segments import FRAME_SHIFT, Segment
 # Those that must list every utterance, if they exist; then all that have a line for each.
 COMPLETE_TABLES = ("utt2spk", "text", "segments", "feats.scp", "multitaper.scp", "utt2dur")
 UTTERANCE_TABLES = (*COMPLETE_TABLES, "utt2name", "utt2num_frames")
+SOME_PHONES = "phones.partial.ctm"  # in place of phones.ctm, where not every utterance has phone times
+SEGMENT_OVERSHOOT = 0.5  # seconds that Kaldi lets a segment run past its audio
 SPEAKER_TABLES = ("spk2gender", "cmvn.scp")
 RECORDING_TABLES = ("wav.scp", "reco2channel", "reco2dur", "reco2file_and_channel")
 
@@ -71,17 +74,26 @@ def optional_pairs(path: Path) -> dict[str, str]:
     return read_pairs(path) if path.exists() else {}
 
 
-def read_segments(path: Path) -> dict[str, tuple[str, float, float | None]]:
-    """Utterance: (recording, start, end); an end of -1 in the file is the recording's, None here."""
-    segments: dict[str, tuple[str, float, float | None]] = {}
+class Cut(NamedTuple):
+    """A line of `segments`, in seconds. With no `end`, it runs to the recording's. `channel` counts from 1."""
+
+    recording: str
+    start: float = 0.0
+    end: float | None = None
+    channel: int | None = None
+
+
+def read_segments(path: Path) -> dict[str, Cut]:
+    """By utterance. As in Kaldi, an end of -1 is the recording's, and a fifth column is the channel, from 0."""
+    segments = {}
     for key, value in read_pairs(path).items():
         fields, where = value.split(), f"{path}: {key}"
-        if len(fields) != 3:
-            raise PhonetkError(f"{where}: expected 'utterance recording start end'")
+        if len(fields) not in (3, 4) or not all(field.isdecimal() and len(field) < 4 for field in fields[3:]):
+            raise PhonetkError(f"{where}: expected 'utterance recording start end [channel]'")
         start, end = parse_time(fields[1], where), parse_time(fields[2], where)
         if start < 0 or (end <= start and end != -1):
             raise PhonetkError(f"{where}: the segment from {start} to {end} is empty or negative")
-        segments[key] = fields[0], start, None if end == -1 else end
+        segments[key] = Cut(fields[0], start, None if end == -1 else end, int(fields[3]) + 1 if fields[3:] else None)
     return segments
 
 
@@ -106,14 +118,14 @@ def read_data_dir(folder: Path) -> list[Utterance]:
     segments = read_segments(folder / "segments") if "segments" in tables else {}
     for name, table in tables.items():
         if name == "wav.scp" and segments:
-            require_keys(table, (recording for recording, _, _ in segments.values()), folder / name)
+            require_keys(table, (cut.recording for cut in segments.values()), folder / name)
         else:
             require_keys(table, speakers, folder / name)
             require_keys(speakers, table, folder / "utt2spk")
     channels = optional_pairs(folder / "reco2channel")
     utterances = []
     for key in sorted(speakers):
-        recording, start, end = segments.get(key, (key, 0.0, None))
+        recording, start, end, channel = segments.get(key, Cut(key))
         audio, text, feats, multitaper, duration = (
             tables.get(name, {}).get(recording if name == "wav.scp" else key)
             for name in ("wav.scp", "text", "feats.scp", "multitaper.scp", "utt2dur")
@@ -122,7 +134,8 @@ def read_data_dir(folder: Path) -> list[Utterance]:
             end = start + parse_time(duration, f"{folder / 'utt2dur'}: {key}")
         elif end is None:
             end = (len(load_matrix(feats or "")) + 1.5) * FRAME_SHIFT if audio is None else audio_duration(audio)
-        channel = int(parse_time(channels[recording], str(folder / "reco2channel"))) if recording in channels else None
+        if channel is None and recording in channels:
+            channel = int(parse_time(channels[recording], str(folder / "reco2channel")))
         span = (start, end) if segments else None
         utterances.append(Utterance(key, speakers[key], end - start, audio, span, channel, text, feats, multitaper))
     return utterances

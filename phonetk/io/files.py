@@ -1,26 +1,31 @@
 """Reading text as people save it, and writing files so that they are whole or absent."""
 
+import json
 import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import charset_normalizer
+import msgspec
 
 from phonetk.errors import PhonetkError
+from phonetk.languages import code_page
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+T = TypeVar("T")
 _LINE_END = re.compile(r"\r\n?")
 
 
-def decode_text(data: bytes, name: object) -> str:
-    """Text with plain line ends."""
+def decode_text(data: bytes, name: object, language: str | None = None) -> str:
+    """Text with plain line ends. If it is not Unicode, it is in the language's Windows code page."""
+    page = code_page(language)
     # With almost nothing to sample, validity alone decides: IPA such as θ looks messy to the heuristics.
-    best = charset_normalizer.from_bytes(data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS).best()
+    best = charset_normalizer.from_bytes(data, steps=1, chunk_size=1, cp_isolation=["utf_8", "utf_16", page]).best()
     if best is None or "\0" in (text := str(best)):
-        raise PhonetkError(f"{name}: not text in UTF-8, UTF-16 or Windows-1252")
+        raise PhonetkError(f"{name}: not text in UTF-8, UTF-16 or {page}; save it as UTF-8, or give its language")
     return _LINE_END.sub("\n", text.lstrip("\ufeff"))
 
 
@@ -29,8 +34,8 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def read_text(path: Path) -> str:
-    text = decode_text(path.read_bytes(), path)
+def read_text(path: Path, language: str | None = None) -> str:
+    text = decode_text(path.read_bytes(), path, language)
     return text if path.suffix == ".scp" else composed(text)  # file names must keep their own spelling
 
 
@@ -95,11 +100,31 @@ def write_pairs(path: Path, pairs: dict[str, str]) -> None:
     write_text(path, (f"{key} {pairs[key]}".rstrip() + "\n" for key in sorted(pairs)))
 
 
+def read_json(path: Path, kind: type[T]) -> T | None:
+    """None if there is no such file."""
+    try:
+        return msgspec.convert(json.loads(path.read_bytes()), kind)
+    except FileNotFoundError:
+        return None
+    except ValueError as error:
+        raise PhonetkError(f"{path}: corrupt ({error}); delete it and run again") from None
+
+
+def write_json(path: Path, value: object) -> None:
+    """Through the standard library, which can store file names that are not UTF-8."""
+    write_text(path, json.dumps(msgspec.to_builtins(value), indent=1) + "\n")
+
+
+def real_path(path: str | Path) -> Path:
+    """Absolute, with links followed. Unlike Path.resolve, it leaves a loop of links for opening to report."""
+    return Path(os.path.realpath(path))
+
+
 def files_under(root: Path) -> Iterator[Path]:
     """Every visible file in a tree, in a fixed order, following links and skipping work directories."""
     seen: set[Path] = set()
     for folder, folders, names in os.walk(root, followlinks=True):
-        real = Path(folder).resolve()
+        real = real_path(folder)
         if real in seen:
             folders.clear()
             continue

@@ -36,9 +36,9 @@ def read_phn(path: Path, sample_rate: int) -> list[Segment]:
     return _in_seconds(segments, sample_rate)
 
 
-def read_lab(path: Path) -> list[Segment] | None:
+def read_lab(path: Path, language: str | None = None) -> list[Segment] | None:
     """Festival's end times after a '#' line, HTK's 100 ns units, or seconds. None if it is a plain transcript."""
-    lines = list(numbered_lines(read_text(path)))
+    lines = list(numbered_lines(read_text(path, language)))
     header = next((index for index, (_, line) in enumerate(lines[:20]) if line == "#"), None)
     if header is not None:
         ends = _columns(lines[header + 1 :], path)
@@ -51,9 +51,9 @@ def read_lab(path: Path) -> list[Segment] | None:
     return _in_seconds(segments, _HTK_UNITS if whole and segments[-1].end >= 1000 else 1)
 
 
-def read_transcript(path: Path) -> str:
+def read_transcript(path: Path, language: str | None = None) -> str:
     # TIMIT's transcripts start with their first and last sample.
-    return " ".join(re.sub(r"\A\s*0\s+\d{4,}\s", "", read_text(path)).split())
+    return " ".join(re.sub(r"\A\s*0\s+\d{4,}\s", "", read_text(path, language)).split())
 
 
 def check_labels(segments: list[Segment], duration: float, name: object) -> list[Segment]:

@@ -12,10 +12,11 @@ from safetensors.numpy import save
 
 from phonetk.errors import PhonetkError
 from phonetk.io.files import atomic
+from phonetk.io.format1 import upgraded_record
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class _Envelope(msgspec.Struct):
@@ -64,4 +65,7 @@ def load_record(path: Path, kind: type[T]) -> T:
     with _opened(path) as (envelope, file):
         if envelope.kind != kind.__name__:
             raise PhonetkError(f"{path}: holds a {envelope.kind}, not a {kind.__name__}")
-        return msgspec.json.decode(envelope.record, type=kind, dec_hook=lambda _, name: file.get_tensor(name))
+        record = bytes(envelope.record)
+        if envelope.format_version == 1:
+            record = msgspec.json.encode(upgraded_record(envelope.kind, msgspec.json.decode(record)))
+        return msgspec.json.decode(record, type=kind, dec_hook=lambda _, name: file.get_tensor(name))

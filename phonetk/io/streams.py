@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from phonetk.errors import PhonetkError
-from phonetk.io.files import atomic
+from phonetk.io.files import atomic, real_path
 
 
 def is_command(name: str) -> bool:
@@ -74,7 +74,7 @@ def open_output(name: str) -> Iterator[IO[bytes]]:
         with open(name, "wb") as device:
             yield device
     else:
-        with atomic(Path(name).resolve()) as temporary:
+        with atomic(real_path(name)) as temporary:
             opener = gzip.open if name.endswith(".gz") else open
             with opener(temporary, "wb") as file:
                 yield cast(IO[bytes], file)

@@ -1,10 +1,5 @@
-"""Praat TextGrids, long or short.
+"""Praat TextGrids: read in each of the four ways that Praat saves them, and written as long text."""
 
-praatio writes them. Its reader drops minus signs, fails on times such as 6.25e-05 and reads a
-truncated file short, so reading follows Praat's own rule: only strings and numbers count.
-"""
-
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,34 +7,13 @@ from pathlib import Path
 from praatio.utilities.textgrid_io import getTextgridAsStr
 
 from phonetk.errors import PhonetkError
-from phonetk.io.files import parse_time, read_text, write_text
+from phonetk.io.files import composed, decode_text, write_text
+from phonetk.io.praat_files import BINARY_MARK, BinaryValues, TextValues, Values
 from phonetk.segments import Segment
 
-PHONE_TIERS = (
-    "phones",
-    "phone",
-    "phonemes",
-    "phoneme",
-    "phn",
-    "segments",
-    "segment",
-    "mau",
-    "phon",
-    "phonèmes",
-)
+PHONE_TIERS = ("phones", "phone", "phonemes", "phoneme", "phn", "segments", "segment", "mau", "phon", "phonèmes")
 WORD_TIERS = ("words", "word", "wrd", "mots", "ort-mau")
-UTTERANCE_TIERS = (
-    "utterances",
-    "utterance",
-    "sentences",
-    "sentence",
-    "utt",
-    "ipu",
-    "ipus",
-    "phrases",
-    "phrase",
-)
-_TOKEN = re.compile(r'"((?:[^"]|"")*+)"|!.*|(?<![^\s=])([-+]?\.?\d[^\s"]*)')
+UTTERANCE_TIERS = ("utterances", "utterance", "sentences", "sentence", "utt", "ipu", "ipus", "phrases", "phrase")
 
 
 @dataclass(frozen=True)
@@ -62,39 +36,50 @@ class TextGrid:
     tiers: list[Tier]
 
 
-def parse_textgrid(text: str, name: object) -> TextGrid:
-    tokens = (match for match in _TOKEN.finditer(text) if match.lastindex)
+def _empty_tier(values: Values) -> Tier:
+    points, name = values.class_name() == "TextTier", values.text()
+    values.number(), values.number()
+    return Tier(name, [], points)
 
-    def take(group: int) -> str:
-        token = next(tokens, None)
-        if token is None:
-            raise PhonetkError(f"{name}: truncated TextGrid")
-        if token[group] is None:
-            line = text.count("\n", 0, token.start()) + 1
-            raise PhonetkError(f"{name}:{line}: corrupt TextGrid: expected {'a text' if group == 1 else 'a number'}")
-        return token[group].replace('""', '"')
 
-    def number() -> float:
-        return parse_time(take(2), str(name))
+def _add_entry(tier: Tier, values: Values) -> None:
+    start = values.number()
+    tier.entries.append(Segment(start, start if tier.points else values.number(), values.text()))
 
-    if "ooTextFile" not in text[:100] or (take(1), take(1))[1] != "TextGrid":
-        raise PhonetkError(f"{name}: not a TextGrid saved as text")
-    start, end = number(), number()
-    tiers = []
-    for _ in range(0 if "<absent>" in text[:300] else int(number())):
-        points, tier_name, _, _ = take(1) == "TextTier", take(1), number(), number()
-        entries = []
-        for _ in range(int(number())):
-            first = number()
-            entries.append(Segment(first, first if points else number(), take(1)))
-        tiers.append(Tier(tier_name, entries, points))
-    if next(tokens, None):
+
+def _tier_by_tier(values: Values, name: object) -> TextGrid:
+    if values.class_name() != "TextGrid":
+        raise PhonetkError(f"{name}: a Praat file, but not a TextGrid")
+    grid = TextGrid(values.number(), values.number(), [])
+    for _ in range(values.count() if values.exists() else 0):
+        grid.tiers.append(tier := _empty_tier(values))
+        for _ in range(values.count()):
+            _add_entry(tier, values)
+    if not values.at_end():
         raise PhonetkError(f"{name}: corrupt TextGrid: it holds more than its sizes declare")
-    return TextGrid(start, end, tiers)
+    return grid
 
 
-def read_textgrid(path: Path) -> TextGrid:
-    return parse_textgrid(read_text(path), path)
+def _chronological(values: Values, name: object) -> TextGrid:
+    grid = TextGrid(values.number(), values.number(), [])
+    grid.tiers.extend(_empty_tier(values) for _ in range(values.count()))
+    while not values.at_end():
+        if not 1 <= (number := values.count()) <= len(grid.tiers):
+            raise PhonetkError(f"{name}: corrupt TextGrid: it has no tier {number}")
+        _add_entry(grid.tiers[number - 1], values)
+    return grid
+
+
+def read_textgrid(path: Path, language: str | None = None) -> TextGrid:
+    """`language` chooses the code page of a file that is not Unicode."""
+    data = path.read_bytes()
+    if data.startswith(BINARY_MARK):
+        return _tier_by_tier(BinaryValues(data, path), path)
+    text = composed(decode_text(data, path, language))
+    if "ooTextFile" not in text[:100] and "Praat chronological TextGrid" not in text[:100]:
+        raise PhonetkError(f"{path}: not a TextGrid")
+    values = TextValues(text, path)
+    return (_chronological if "chronological" in values.text() else _tier_by_tier)(values, path)
 
 
 def find_tier(grid: TextGrid, chosen: str | None, usual: Sequence[str], name: object) -> Tier | None:

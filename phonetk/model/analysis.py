@@ -16,6 +16,7 @@ from phonetk.events.bursts import Proposals, broad_posteriors
 from phonetk.events.contours import Contours
 from phonetk.events.transitions import transition_peaks
 from phonetk.events.vot import voice_onset_times
+from phonetk.features.conditioning import conditioned
 from phonetk.features.front_end import load_front_end
 from phonetk.features.multitaper import multitaper
 from phonetk.hmm.backends import load_backend
@@ -24,8 +25,9 @@ from phonetk.hmm.paths import even_states, timed, token_bounds, token_phones, to
 from phonetk.hmm.search import states_of
 from phonetk.hmm.transcripts import token_words
 from phonetk.model.package import Package
+from phonetk.recogniser.filterbank import Filterbank
 from phonetk.recogniser.hybrid import PRODUCT_BACKEND
-from phonetk.recogniser.voice import Filterbank
+from phonetk.recogniser.speaker import spectrum_for
 from phonetk.segments import SAMPLE_RATE, Segment, frame_at
 
 ANALYSIS_STEPS = 5
@@ -42,7 +44,7 @@ class Stretch:
 
 
 class Analysis:
-    """`voice` is the speaker's summed Filterbank.voice, or None to use this recording's alone.
+    """`voice` has the speaker's pooled spectra, or None to use this recording's alone.
     `features` are the front end's, if already computed. `step` is called ANALYSIS_STEPS times.
     """
 
@@ -55,11 +57,11 @@ class Analysis:
         backend: str = PRODUCT_BACKEND,
         step: Callable[[], object] = lambda: None,
     ) -> None:
-        self.package, self.samples, self.duration = package, samples, len(samples) / SAMPLE_RATE
+        self.package, self.samples, self.duration = package, conditioned(samples), len(samples) / SAMPLE_RATE
         self._backend = load_backend(backend)
         self._stops = np.isin(package.labels, list(package.phones.members("stop")))
         recogniser, detector = package.recogniser, package.detector
-        self._scores = recogniser.state_scores(self._inputs(voice, features))
+        self._scores = recogniser.state_scores(self._inputs(samples, voice, features))
         step()
         (posteriors,) = recogniser.search.posteriors([recogniser.scorer(self._scores)], self._backend)
         self._posteriors = PhonePosteriors.of(
@@ -68,7 +70,7 @@ class Analysis:
         broad = broad_posteriors(posteriors, package.labels, package.phones)
         del posteriors
         step()
-        stream = multitaper(samples, package.features.tapers, bands=True)
+        stream = multitaper(self.samples, package.features.tapers, bands=True)
         step()
         self._proposals = Proposals.of(stream, Contours.of(stream), detector.proposer if detector else None, broad)
         step()
@@ -77,13 +79,13 @@ class Analysis:
         self.bursts = self.peaks[self.peaks[:, 1] >= (detector.threshold if detector else 1)]
         step()
 
-    def _inputs(self, voice: np.ndarray | None, features: np.ndarray | None) -> np.ndarray:
+    def _inputs(self, samples: np.ndarray, voice: np.ndarray | None, features: np.ndarray | None) -> np.ndarray:
         package, bank = self.package, Filterbank.of(self.samples)
         embedding = np.zeros((len(bank.energies), 0), np.float32)
         if package.embedded:
-            features = load_front_end(package.features).extract(self.samples) if features is None else features
+            features = load_front_end(package.features).extract(samples) if features is None else features
             embedding = features[:, package.cepstra :]
-        return bank.inputs(bank.voice if voice is None else voice, package.recogniser.prior_shape, embedding)
+        return bank.inputs(spectrum_for(bank.spectrum_sum, voice), package.recogniser.prior_shape, embedding)
 
     def voice_onset_times(self, bursts: np.ndarray) -> np.ndarray:
         return voice_onset_times(bursts, self.samples, self._proposals, self.package.locator)
@@ -151,14 +153,17 @@ class Analysis:
         confidences = self.package.calibration(evidence).round(6).tolist()
         return [token._replace(confidence=confidence) for token, confidence in zip(tokens, confidences, strict=True)]
 
+    def likeliest(self, labels: Sequence[str], start: float, end: float) -> tuple[str, float]:
+        """Which of these phones fits a stretch best by the networks alone, and its share among them."""
+        first = min(frame_at(start), len(self._scores) - 1)
+        columns = [self.package.labels.index(label) for label in labels]
+        heard = self._posteriors.framewise[first : max(frame_at(end), first + 1), columns].sum(axis=0) + 1e-12
+        return labels[heard.argmax()], float(heard.max() / heard.sum())
+
     def confidence_of(self, marked: Segment) -> float | None:
-        """For a phone that someone else labelled, over the part of it that fits best; None if the model lacks it."""
-        package = self.package
+        """For a phone that someone else placed, over the part that fits best; None if the model lacks it."""
+        package, label = self.package, marked.label
         assert package.calibration
-        spellings = {ipa: label for label, ipa in package.phones.ipa.items()} | {
-            label: label for label in package.labels
-        }
-        label = spellings.get(marked.label) or spellings.get(marked.label.lower())
         first = min(frame_at(marked.start), len(self._scores) - STATES_PER_PHONE)
         if label not in package.labels or first < 0:
             return None

@@ -1,38 +1,48 @@
 """The Python interface to a packaged model."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+import logging
+import os
+from collections import ChainMap
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import msgspec
 import numpy as np
 
 from phonetk.errors import PhonetkError, some
 from phonetk.hmm.transcripts import Speller, word_segments
-from phonetk.io.audio import read_audio, samples_from_array
-from phonetk.io.config import cache_folder, load_settings
+from phonetk.io.config import cache_folder
 from phonetk.io.files import composed
 from phonetk.io.records import load_record
 from phonetk.model.analysis import Analysis, Stretch
 from phonetk.model.clips import Measurement, Selection, measure
 from phonetk.model.describing import Describer, StopLabels, misfits
 from phonetk.model.enhancing import amplify
+from phonetk.model.inputs import Audio, in_order, mono_samples, only_our_errors, original_samples, require_one_of
+from phonetk.model.ipa_spelling import IpaSpelling
 from phonetk.model.package import LEXICON, MODEL, Package
 from phonetk.model.records import Annotation
-from phonetk.phones import PhoneSet
-from phonetk.recogniser.voice import Filterbank
+from phonetk.phonetics.alphabets import ALPHABETS, Alphabet, is_pause, read_labels
+from phonetk.phonetics.phone_set import KNOWN_CLASSES
+from phonetk.phonetics.respelling import respelt
+from phonetk.recogniser.speaker import pooled_spectra, spectrum_of
 from phonetk.segments import Segment
-from phonetk.text.lexicon import CMUDICT, Lexicon, load_lexicon, split_unknown
+from phonetk.text.lexicon import CMUDICT, Lexicon, load_lexicon, respelt_lexicon, split_unknown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 STARTER = "starter"
-# A path, or samples with their rate: shape (frames,) or (frames, channels), floats in [-1, 1] or integers.
-Audio = str | Path | tuple[np.ndarray, int]
 Labels = Literal["model", "ipa"]
+_SHORTEST_UTTERANCE = 0.03
 _MISFIT_SHARE = 0.4  # of the usual confidence
+
+
+log = logging.getLogger(__name__)
 
 
 class Speaker(NamedTuple):
@@ -42,14 +52,28 @@ class Speaker(NamedTuple):
     voice: np.ndarray | None = None
 
 
-def _samples(audio: Audio, channel: int | None) -> np.ndarray:
-    if isinstance(audio, np.ndarray):
-        raise PhonetkError("an array needs its sample rate: pass (samples, rate)")
-    return samples_from_array(*audio, channel) if isinstance(audio, tuple) else read_audio(Path(audio), channel)
-
-
 def _name(audio: Audio) -> str:
-    return "" if isinstance(audio, tuple) else str(audio)
+    return str(audio) if isinstance(audio, str | os.PathLike) else ""
+
+
+def _no_progress() -> None:
+    pass
+
+
+@lru_cache(maxsize=16)
+def _tell_once(message: str) -> None:
+    log.warning("%s", message)
+
+
+def _utterances(intervals: Sequence[Segment]) -> list[Segment]:
+    """Without those that only mark a pause. One too short to hold speech gives its words to the one before it."""
+    utterances: list[Segment] = []
+    for interval in (interval for interval in intervals if not is_pause(interval.label)):
+        if utterances and min(part.end - part.start for part in (interval, utterances[-1])) < _SHORTEST_UTTERANCE:
+            before = utterances.pop()
+            interval = Segment(before.start, max(before.end, interval.end), f"{before.label} {interval.label}")
+        utterances.append(interval)
+    return utterances
 
 
 @dataclass(frozen=True)
@@ -60,21 +84,43 @@ class Model:
     folder: Path
     labels: Labels = "model"
     channel: int | None = None
-    progress: Callable[[], object] = lambda: None
+    progress: Callable[[], object] = _no_progress
+    given_language: str | None = None
+    alphabet: Alphabet | None = None
 
     @staticmethod
-    def load(folder: str | Path, labels: Labels = "model", channel: int | None = None) -> "Model":
+    @only_our_errors
+    def load(
+        folder: str | Path,
+        labels: Labels = "model",
+        channel: int | None = None,
+        language: str | None = None,
+        alphabet: Alphabet | None = None,
+    ) -> "Model":
         """`folder` is an exp/final, or 'starter' for the model that `phonetk starter` builds."""
+        require_one_of("labels", labels, get_args(Labels))
+        require_one_of("alphabet", alphabet, (None, *ALPHABETS))
         path = Path(folder)
         if str(folder) == STARTER and not path.exists():
             path = cache_folder() / STARTER / "exp/final"
             if not (path / MODEL).exists():
                 raise PhonetkError("the starter model is not built yet: run 'phonetk starter'")
-        return Model(load_record(path / MODEL, Package), path, labels, channel)
+        model = Model(load_record(path / MODEL, Package), path, labels, channel, _no_progress, language, alphabet)
+        _ = model._ipa
+        return model
+
+    @cached_property
+    def _ipa(self) -> IpaSpelling | None:
+        return IpaSpelling.of(self.package.labels, self.package.phones) if self.labels == "ipa" else None
+
+    @property
+    def language(self) -> str | None:
+        """The tag that was given, or the model's own."""
+        return self.given_language or self.package.language.code
 
     def spelt(self, labels: Iterable[str]) -> list[str]:
         """Training labels as this model writes them."""
-        spelling = self.package.phones.ipa if self.labels == "ipa" else {}
+        spelling = self._ipa.labels if self._ipa else {}
         return list(dict.fromkeys(spelling.get(label, label) for label in labels))
 
     @property
@@ -90,15 +136,16 @@ class Model:
             raise PhonetkError(f"this model never reached a precision of {precision}; its best was {best:.3f}")
         return threshold
 
+    @only_our_errors
     def speaker(self, recordings: Iterable[Audio], name: str = "") -> Speaker:
         """Learns a speaker's mean spectrum from their recordings. It helps most with short ones."""
-        voices = [Filterbank.of(_samples(audio, self.channel)).voice for audio in recordings]
-        return Speaker(name, np.sum(voices, axis=0) if voices else None)
+        spectra = [spectrum_of(mono_samples(audio, self.channel)) for audio in recordings]
+        return Speaker(name, pooled_spectra(np.array(spectra)) if spectra else None)
 
     def _analyse(self, audio: Audio, speaker: Speaker | None) -> Analysis:
         return Analysis(
             self.package,
-            _samples(audio, self.channel),
+            mono_samples(audio, self.channel),
             speaker.voice if speaker else None,
             step=self.progress,
         )
@@ -106,34 +153,31 @@ class Model:
     def _describer(
         self, analysis: Analysis, audio: Audio, speaker: Speaker | None, words: Sequence[Segment]
     ) -> Describer:
-        return Describer(analysis, _name(audio), speaker.name if speaker else "", words, self.labels == "ipa")
+        return Describer(analysis, _name(audio), speaker.name if speaker else "", words, self._ipa)
 
-    def _user_phones(self, marked: Sequence[Segment]) -> PhoneSet:
-        """A user's labels may be the model's, or any of the usual spellings."""
-        usual, own = load_settings().phones, self.package.phones
-        classes = {name: [*own.classes.get(name, ()), *labels] for name, labels in usual.classes.items()}
-        shouted = {
-            segment.label for segment in marked if segment.label.isupper() and segment.label.lower() in classes["stop"]
-        }
-        phones = msgspec.structs.replace(usual, classes=classes).restricted_to(
-            sorted({segment.label for segment in marked})
-        )
-        # A tier that marks nothing but P, T and K is ARPAbet, though no vowel says so.
-        if shouted and not phones.members("stop"):
-            phones.classes["stop"] = sorted(shouted)
-        return phones
+    def _stop_labels(self, marked: Sequence[Segment]) -> StopLabels:
+        """A user's labels are read by their own alphabet. One that it lacks may be the model's."""
+        package, labels = self.package, {segment.label for segment in marked}
+        classes = package.phones.read(package.labels).classes | read_labels(labels, self.alphabet).classes
+        if strange := sorted(labels - classes.keys()):
+            _tell_once(f"Labels that are no known phone, and are passed over: {some(strange, 20)}. See --alphabet")
+        members = {name: [label for label in labels if classes.get(label) == name] for name in KNOWN_CLASSES}
+        in_model = respelt(labels, package.labels, package.phones, self.alphabet)
+        return StopLabels(marked, msgspec.structs.replace(package.phones, classes=members), in_model)
 
+    @only_our_errors
     def annotate(
         self,
         audio: Audio,
         speaker: Speaker | None = None,
-        marked: Sequence[Segment] | None = None,
+        marked: Sequence[Segment] | Mapping[str, Sequence[Segment]] | None = None,
         words: Sequence[Segment] = (),
     ) -> Annotation:
         """Phones and bursts, with no transcript. Given `marked` phones, there is one event for each stop among them."""
         analysis = self._analyse(audio, speaker)
-        labels = None if marked is None else StopLabels(marked, self._user_phones(marked))
-        return self._describer(analysis, audio, speaker, words).annotation(
+        tiers: Mapping[Any, Sequence[Segment]] = marked if isinstance(marked, Mapping) else {None: marked or ()}
+        labels = None if marked is None else {name: self._stop_labels(in_order(tier)) for name, tier in tiers.items()}
+        return self._describer(analysis, audio, speaker, in_order(words)).annotation(
             analysis.tokens(analysis.best_states()), labels
         )
 
@@ -141,37 +185,31 @@ class Model:
         self, sentences: Sequence[list[str]], given: str | Path | None, g2p_voice: str | None
     ) -> tuple[list[list[str]], Lexicon]:
         language = self.package.language
-        lexicon: Lexicon = {}
         sources: list[str | Path] = [CMUDICT] * language.uses_cmudict
         sources += [self.folder / LEXICON] * (self.folder / LEXICON).exists() + ([given] if given else [])
-        for source in sources:
-            lexicon |= load_lexicon(source)
-        sentences = [split_unknown(words, lexicon) for words in sentences]
+        lexicons = [load_lexicon(source, self.language) for source in sources]
+        sentences = [split_unknown(words, ChainMap(*lexicons)) for words in sentences]
         if voice := g2p_voice or language.g2p_voice:
             from phonetk.text.g2p import guess_pronunciations
 
-            lexicon |= guess_pronunciations({word for words in sentences for word in words} - lexicon.keys(), voice)
+            lexicons.insert(0, guess_pronunciations(sentences, ChainMap(*lexicons), voice))
+        lexicon: Lexicon = {}
+        for entries in lexicons:
+            alphabet = self.alphabet if given and entries is lexicons[-1] else None
+            lexicon |= respelt_lexicon(entries, chain(*sentences), self.package.labels, self.package.phones, alphabet)
         if unknown := sorted({word for words in sentences for word in words} - lexicon.keys()):
             raise PhonetkError(f"not in the lexicon: {some(unknown, 50)}; add a lexicon or a G2P voice")
         return sentences, lexicon
 
     def _phone_tokens(self, text: str) -> list[str]:
-        """Written in the model's labels, its corpus's, upper-case ARPAbet or IPA."""
-        phones, known = self.package.phones, self.package.labels
-        from_ipa = {ipa: label for label, ipa in phones.ipa.items()}
-        written = composed(text).split()
-        # 'j' and 'y' mean other sounds in IPA, so one IPA-only symbol decides for the whole transcript.
-        if any(token in from_ipa and token not in known for token in written):
-            written = [from_ipa.get(token, token) for token in written]
-        tokens = [
-            token if token in known or token in phones.training_map else token.lower().rstrip("012")
-            for token in written
-        ]
+        """In any alphabet, as the corpus's labels."""
+        package, written = self.package, composed(text).split()
+        new = respelt(written, package.labels, package.phones, self.alphabet)
         return [
-            token if token in known or token in phones.training_map else given
-            for token, given in zip(tokens, written, strict=True)
+            token if new.get(token, token) == token else package.phones.corpus_label(new[token]) for token in written
         ]
 
+    @only_our_errors
     def align(
         self, audio: Audio, transcript: str | Sequence[Segment], speaker: Speaker | None = None, phones: bool = False,
         lexicon: str | Path | None = None, g2p_voice: str | None = None,
@@ -180,7 +218,7 @@ class Model:
         from phonetk.text.words import spoken_words
 
         package = self.package
-        parts = [Segment(0.0, 1e9, transcript)] if isinstance(transcript, str) else list(transcript)
+        parts = [Segment(0.0, 1e9, transcript)] if isinstance(transcript, str) else _utterances(in_order(transcript))
         if phones:
             sentences, speller = (
                 [self._phone_tokens(part.label) for part in parts],
@@ -188,7 +226,7 @@ class Model:
             )
         else:
             sentences, entries = self._lexicon(
-                [spoken_words(part.label, package.language.code) for part in parts], lexicon, g2p_voice
+                [spoken_words(part.label, self.language) for part in parts], lexicon, g2p_voice
             )
             speller = Speller(package.labels, package.phones, entries)
         spoken = [(part, tokens) for part, tokens in zip(parts, sentences, strict=True) if tokens]
@@ -217,28 +255,41 @@ class Model:
         min_confidence: float | None = None,
     ) -> Selection:
         """Each collection may hold labels and the names of phone classes, such as 'vowel'."""
-        classes = self.package.phones.classes
+        package = self.package
+        by_features = package.phones.read(package.labels).classes
+        classes = {
+            name: [label for label in package.labels if by_features.get(label) == name] for name in KNOWN_CLASSES
+        }
+        classes |= {name: labels for name, labels in package.phones.classes.items() if name not in classes}
 
         def expanded(names: Collection[str]) -> set[str]:
-            if unknown := [name for name in names if name not in classes and composed(name) not in self.phones]:
+            names = [composed(name) for name in ([names] if isinstance(names, str) else names)]
+            labels = [name for name in names if name not in classes]
+            new = (
+                {}
+                if set(labels) <= set(self.phones)
+                else respelt(labels, package.labels, package.phones, self.alphabet)
+            )
+            if unknown := [
+                label for label in labels if label not in self.phones and new.get(label) not in package.labels
+            ]:
                 raise PhonetkError(f"unknown phone {some(unknown)}; the model has {' '.join([*self.phones, *classes])}")
-            return {
-                label
-                for name in names
-                for label in (self.spelt(classes[name]) if name in classes else [composed(name)])
-            }
+            members = [label for name in names for label in classes.get(name, ())]
+            return {*self.spelt([*members, *new.values()]), *(label for label in labels if label not in new)}
 
         speech = set(self.phones) - set(self.spelt(self.package.phones.members("silence")))
         return Selection(expanded(phones) if phones else speech, expanded(previous), expanded(next), min_confidence)
 
+    @only_our_errors
     def extract(
         self, audio: Audio, selection: Selection | None = None, speaker: Speaker | None = None
     ) -> list[Measurement]:
         """Measurements of the selected tokens; by default, of all elite ones."""
         return list(
-            measure(self.annotate(audio, speaker), _samples(audio, self.channel), selection or self.selection())
+            measure(self.annotate(audio, speaker), mono_samples(audio, self.channel), selection or self.selection())
         )
 
+    @only_our_errors
     def enhance(
         self,
         audio: Audio,
@@ -247,13 +298,12 @@ class Model:
         speaker: Speaker | None = None,
     ) -> tuple[np.ndarray, int]:
         """The recording at its own rate and with all its channels, with the elite target phones louder."""
-        from phonetk.io.audio import as_floats, read_original
-
         selection = selection or self.selection(self.spelt(self.package.phones.targets))
         tokens = filter(selection.takes, self.annotate(audio, speaker).tokens)
-        samples, rate = (as_floats(audio[0]), audio[1]) if isinstance(audio, tuple) else read_original(Path(audio))
+        samples, rate = original_samples(audio)
         return amplify(samples, rate, [(token.start, token.end) for token in tokens], gain_db), rate
 
+    @only_our_errors
     def plot(
         self, audio: Audio, start: float = 0.0, end: float | None = None, speaker: Speaker | None = None
     ) -> "Figure":

@@ -1,14 +1,15 @@
 """From phones and bursts to table rows with their context."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from phonetk.model.analysis import Analysis
+from phonetk.model.ipa_spelling import IpaSpelling
 from phonetk.model.records import Annotation, Event, Token
-from phonetk.phones import PhoneSet
+from phonetk.phonetics.phone_set import PhoneSet
 from phonetk.segments import Segment
 
 _REACH = 0.02
@@ -27,22 +28,13 @@ def _number(value: float, decimals: int = 4) -> float | None:
     return None if np.isnan(value) else round(float(value), decimals)
 
 
-def in_ipa(tokens: Sequence[Segment], phones: PhoneSet) -> list[Segment]:
-    """A closure joins its release or affricate, which keeps its confidence."""
-    closures, releases = phones.members("closure"), phones.members("stop", "affricate")
-    joined: list[Segment] = []
-    for before, token in zip([None, *tokens], tokens, strict=False):
-        start = joined.pop().start if before and before.label in closures and token.label in releases else token.start
-        joined.append(Segment(start, token.end, phones.ipa.get(token.label, token.label), token.confidence))
-    return joined
-
-
 @dataclass(frozen=True)
 class StopLabels:
     """A labelling of the recording, by the model or by the user, in which to look stops up."""
 
     segments: Sequence[Segment]
     phones: PhoneSet
+    in_model_labels: Mapping[str, str] = field(default_factory=dict)
 
     def around(self, time: float) -> int | None:
         """The stop nearest to a moment, if one is in reach."""
@@ -67,8 +59,9 @@ class StopLabels:
         return index - 1 if before and before.label in self.phones.members("closure") else index
 
     def follows_pause(self, index: int) -> bool:
-        before = self.neighbour(self.first_part(index), -1)
-        return before is not None and before.label in self.phones.members("silence")
+        first = self.first_part(index)
+        before = self.neighbour(first, -1)
+        return before.label in self.phones.members("silence") if before else self.segments[first].start < _REACH
 
     def closure(self, index: int, burst: float) -> float:
         """Seconds; NaN after a pause, where its start cannot be heard, or if the label starts at the release."""
@@ -96,7 +89,7 @@ class Describer:
     file: str
     speaker: str
     words: Sequence[Segment]
-    ipa: bool
+    ipa: IpaSpelling | None
 
     def _word(self, segment: Segment) -> str | None:
         return _label_at(self.words, (segment.start + segment.end) / 2)
@@ -104,7 +97,7 @@ class Describer:
     def _tokens(self, heard: Sequence[Segment]) -> list[Token]:
         package = self.analysis.package
         assert package.calibration
-        shown = in_ipa(heard, package.phones) if self.ipa else heard
+        shown = self.ipa.tokens(heard, self.analysis) if self.ipa else heard
         labels = [None, *(token.label for token in shown), None]
         silences = package.phones.members("silence")
         return [
@@ -133,12 +126,19 @@ class Describer:
         stop = None if index is None else labels.segments[index]
         if index is not None and stop:
             marked = labels.closure(index, time)
-            closure = closure if np.isnan(marked) and not labels.follows_pause(index) else marked
+            closure = closure if np.isnan(marked) else marked
+            # Where the user left the sound before the stop unlabelled, the model says whether it was a pause.
+            unlabelled = labels.neighbour(labels.first_part(index), -1) is None
+            earlier = _label_at(heard.segments, labels.segments[labels.first_part(index)].start - _REACH)
+            if labels.follows_pause(index) or (unlabelled and earlier in heard.phones.members("silence")):
+                closure = np.nan
             context = stop, labels.neighbour(labels.first_part(index), -1), labels.neighbour(index, 1)
-            spelling = labels.phones.ipa if self.ipa and labels is heard else {}
+            spelling = self.ipa.labels if self.ipa and labels is heard else {}
             names = [spelling.get(segment.label, segment.label) if segment else None for segment in context]
             if labels is not heard:
-                confidence = self.analysis.confidence_of(stop)
+                confidence = self.analysis.confidence_of(
+                    stop._replace(label=labels.in_model_labels.get(stop.label, ""))
+                )
         reason = "no burst found" if np.isnan(time) else "no voicing follows" if np.isnan(vot) else None
         return Event(
             self.file,
@@ -173,10 +173,12 @@ class Describer:
         indices = (index for index, segment in enumerate(marked.segments) if segment.label in stops)
         return [self._event(marked, index, bursts.get(index, [np.nan] * 3), heard) for index in indices]
 
-    def annotation(self, tokens: Sequence[Segment], marked: StopLabels | None = None) -> Annotation:
+    def annotation(
+        self, tokens: Sequence[Segment], marked: Mapping[str | None, StopLabels] | None = None
+    ) -> Annotation:
         heard = StopLabels(tokens, self.analysis.package.phones)
         if marked is None:
             events = [self._event(heard, heard.around(b[0]), b, heard) for b in self._with_vot(self.analysis.bursts)]
         else:
-            events = self._marked_events(marked, heard)
+            events = [e._replace(tier=name) for name, tier in marked.items() for e in self._marked_events(tier, heard)]
         return Annotation(self.file, self.analysis.duration, self._tokens(tokens), events, [], [])

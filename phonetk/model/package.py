@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from phonetk.confidence.calibration import Calibration
 from phonetk.events.bursts import BurstDetector
 from phonetk.events.locator import Locator
-from phonetk.phones import PhoneSet
+from phonetk.phonetics.phone_set import PhoneSet
 from phonetk.recogniser.hybrid import Recogniser
 from phonetk.settings import FeatureSettings
 

@@ -44,6 +44,7 @@ class Event(NamedTuple):
     start: float | None
     end: float | None
     reason: str | None
+    tier: str | None = None
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ class Annotation:
     misfits: list[tuple[float, float]]
 
     def tiers(self) -> list[Tier]:
-        bursts = sorted((event.time, event.score, event.vot) for event in self.events if event.time is not None)
+        found = {event.time: event for event in self.events if event.time is not None}  # two tiers may mark one stop
+        bursts = [(time, found[time].score, found[time].vot) for time in sorted(found)]
         vots: list[Segment] = []
         for time, _, vot in bursts:
             reached = vots[-1].end if vots else 0.0

@@ -5,7 +5,7 @@ import torch
 
 from phonetk.nets.network import PATCH_FRAMES, Network
 from phonetk.nets.training import Batch, train_network
-from phonetk.recogniser.voice import BANDS
+from phonetk.recogniser.filterbank import BANDS
 from phonetk.settings import RecogniserSettings
 
 _CHUNKS = 16

@@ -2,7 +2,8 @@
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
@@ -11,11 +12,15 @@ from matplotlib.figure import Figure
 
 from phonetk.segments import FINE_RATE, SAMPLE_RATE, Segment
 
-matplotlib.rcParams.update(
-    {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
-)
-
+_STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
 _MOST_LABELS = 150
+
+
+@contextmanager
+def our_style() -> Iterator[None]:
+    """Build and draw figures inside this. The user's own matplotlib settings are back afterwards."""
+    with matplotlib.rc_context(_STYLE):
+        yield
 
 
 def new_figure(rows: int = 1, columns: int = 1, height: float = 3.4, **options: Any) -> tuple[Figure, Any]:
@@ -23,6 +28,7 @@ def new_figure(rows: int = 1, columns: int = 1, height: float = 3.4, **options: 
     return figure, figure.subplots(rows, columns, **options)
 
 
+@our_style()
 def encoded(figure: Figure, kind: str = "png") -> bytes:
     buffer = io.BytesIO()
     with warnings.catch_warnings():
@@ -57,6 +63,7 @@ def draw_scores(axes: Any, peaks: np.ndarray) -> None:
     axes.set(ylim=(0, 1.05), ylabel="P(burst)", xlabel="seconds")
 
 
+@our_style()
 def recording_figure(
     samples: np.ndarray,
     start: float,

@@ -9,10 +9,12 @@ from phonetk.io.files import write_text
 from phonetk.io.tsv import format_cell, write_tsv
 from phonetk.report.detector_sections import detector_sections
 from phonetk.report.elitist_sections import elitist_sections
+from phonetk.report.figures import our_style
 from phonetk.report.material import Material, Section
 from phonetk.report.product_sections import product_sections
 
 
+@our_style()
 def write_report(folder: Path, material: Material) -> None:
     summary = Section(
         "results", "All measures", "In percent, except calibration error and AUROC.", table=material.results

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from phonetk.io.ctm import Labels
-from phonetk.phones import PhoneSet
+from phonetk.phonetics.phone_set import PhoneSet
 from phonetk.scoring import roc, tokens
 from phonetk.scoring.error_rate import count_errors, error_rate
 from phonetk.scoring.timing import boundary_errors, share_within, vot_errors
@@ -61,20 +61,21 @@ class Outputs:
     @cached_property
     def scored(self) -> Labels:
         """The references that count in phone measures, under their scoring labels."""
-        return {key: self.phones.for_scoring(own) for key, own in self.reference.items() if self.phones.is_scored(key)}
+        phones = self.phones
+        kept = {key: tokens for key, tokens in self.reference.items() if phones.is_scored(key)}
+        return {key: phones.for_scoring(phones.for_training(tokens)) for key, tokens in kept.items()}
 
     @cached_property
     def targets(self) -> list[str]:
         return self.scoring_labels(self.phones.targets)
 
     def scoring_labels(self, labels: Iterable[str]) -> list[str]:
-        return list(dict.fromkeys(filter(None, map(self.phones.scoring_label, labels))))
+        return list(dict.fromkeys(map(self.phones.scoring_label, labels)))
 
     def heard(self, system: str, key: str) -> tuple[list[Segment], list[bool]]:
         """A hypothesis under scoring labels, and its demotion flags."""
         plain, demoted = split_demoted(self.hypotheses[system].get(key, []), self.mark)
-        kept = [flag for token, flag in zip(plain, demoted, strict=True) if self.phones.scoring_label(token.label)]
-        return self.phones.for_scoring(plain), kept
+        return self.phones.for_scoring(plain), demoted
 
     def compared(self, system: str) -> Iterable[tuple[Sequence[Segment], Sequence[Segment], Sequence[bool]]]:
         return ((reference, *self.heard(system, key)) for key, reference in self.scored.items())
@@ -99,16 +100,13 @@ class Outputs:
         return rows
 
     def speech_rows(self, system: str) -> Rows:
-        labels = {t.label for side in (self.reference, self.hypotheses[system]) for own in side.values() for t in own}
+        labels = {t.label for side in (self.scored, self.hypotheses[system]) for own in side.values() for t in own}
         return self.token_rows(system, set(self.scoring_labels(labels)) - self.phones.members("silence"))
 
     def boundary_rows(self, system: str) -> Rows:
         trained = self.phones.for_training
         aligned = self.alignments[system]
-        return {
-            key: boundary_errors(trained(self.reference[key]), trained(aligned.get(key, [])), key)
-            for key in self.scored
-        }
+        return {key: boundary_errors(trained(self.reference[key]), aligned.get(key, []), key) for key in self.scored}
 
     def other_phones(self, key: str, own_phones: frozenset[str]) -> int:
         return sum(phone.label not in own_phones for phone in self.reference[key])

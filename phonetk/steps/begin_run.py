@@ -8,11 +8,11 @@ import msgspec
 
 from phonetk.errors import PhonetkError
 from phonetk.io.config import read_override
-from phonetk.io.files import atomic
+from phonetk.io.files import atomic, read_json, real_path, write_json
 from phonetk.io.records import FORMAT_VERSION
 from phonetk.plugins import BACKENDS, FRONT_ENDS, find_plugin
 from phonetk.steps.provenance import STAGES
-from phonetk.steps.work import Options, Work, lock, read_json, write_json
+from phonetk.steps.work import Options, Work, lock
 
 
 def _follow_move(work: Work, old_root: str) -> None:
@@ -28,7 +28,7 @@ def _follow_move(work: Work, old_root: str) -> None:
 
 def begin_run(folder: Path, recipe: Path, first: int, last: int, given: dict[str, Any], lock_fd: int | None) -> None:
     """Checks a run's options and remembers them. The lock lasts as long as the caller keeps `lock_fd` open."""
-    root = folder.resolve()
+    root = real_path(folder)
     if lock_fd is not None:
         lock(root, lock_fd)
     if not 0 <= first <= last <= max(STAGES):
@@ -36,7 +36,7 @@ def begin_run(folder: Path, recipe: Path, first: int, last: int, given: dict[str
     before = read_json(root / ".run/options.json", Options) or Options(FORMAT_VERSION, str(root))
     if before.format_version > FORMAT_VERSION:
         raise PhonetkError(f"{root}: format {before.format_version} needs a newer phonetk")
-    options = msgspec.structs.replace(before, root=str(root), **given)
+    options = msgspec.structs.replace(before, format_version=FORMAT_VERSION, root=str(root), **given)
     if options.corpus and Path(options.corpus).is_relative_to(before.root):
         options.corpus = str(root / Path(options.corpus).relative_to(before.root))
     if options.corpus and not Path(options.corpus).is_dir():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from phonetk.corpora import downloads
 from phonetk.errors import PhonetkError
-from phonetk.io.files import write_text
+from phonetk.io.files import real_path, write_text
 from phonetk.steps.prepare_data import prepare_data
 from phonetk.steps.stage import Stage
 
@@ -41,5 +41,5 @@ def prepare_corpus(reader: str, default: str | None, stage: Stage) -> None:
         else _default_corpus(default, stage.work.root)
     )
     log.warning("%s", about)
-    prepare_data(stage, root.resolve(), read)
+    prepare_data(stage, real_path(root), read)
     write_text(stage.out / ABOUT, about + "\n")

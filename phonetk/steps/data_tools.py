@@ -5,12 +5,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from phonetk.commands.output_folder import OutputFolder
 from phonetk.errors import PhonetkError, some
 from phonetk.io.audio import audio_duration
 from phonetk.io.ctm import parse_ctm
 from phonetk.io.data_dir import (
     COMPLETE_TABLES,
     RECORDING_TABLES,
+    SEGMENT_OVERSHOOT,
+    SOME_PHONES,
     SPEAKER_TABLES,
     UTTERANCE_TABLES,
     read_data_dir,
@@ -19,11 +22,11 @@ from phonetk.io.data_dir import (
     utterances_by_speaker,
     write_tables,
 )
-from phonetk.io.files import numbered_lines, parse_pairs, read_pairs, read_text, write_text
+from phonetk.io.files import numbered_lines, parse_pairs, read_pairs, read_text, real_path, write_text
 from phonetk.io.labels import ROUNDING, check_labels
 
 _TABLES = (*UTTERANCE_TABLES, *SPEAKER_TABLES, *RECORDING_TABLES)
-_CTMS = ("phones.ctm", "bursts.ctm")
+_CTMS = ("phones.ctm", SOME_PHONES, "bursts.ctm")
 
 
 def _ctm_lines(path: Path) -> dict[str, str]:
@@ -67,15 +70,18 @@ class _Contents:
         wanted |= {key: set(map(self.recording, keys)) for key in RECORDING_TABLES}
         kept = {name: {key: table[key] for key in wanted[name] & table.keys()} for name, table in self.tables.items()}
         write_tables(folder, {name: table for name, table in kept.items() if name not in _CTMS})
-        for name in (*_TABLES, *_CTMS):
-            if name in _CTMS and name in kept:
+        for name in _CTMS:
+            if name in kept:
                 write_text(folder / name, (kept[name][key] for key in sorted(kept[name])))
-            elif not kept.get(name):
-                (folder / name).unlink(missing_ok=True)  # left by an earlier use of this folder
+
+    def write_new(self, folder: Path, keys: Collection[str]) -> None:
+        """In place of what an earlier use of this folder left, but of nothing else."""
+        with OutputFolder(folder).writing("data directory", exact_names=[*_TABLES, *_CTMS, "spk2utt"]) as draft:
+            self.write(draft, keys)
 
 
 def _require_new(out: Path, sources: Sequence[Path]) -> None:
-    if out.resolve() in (source.resolve() for source in sources):
+    if real_path(out) in map(real_path, sources):
         raise PhonetkError(f"{out}: the output must not be one of the inputs")
 
 
@@ -101,7 +107,8 @@ def validate(folder: Path) -> None:
     for utterance in utterances:
         if utterance.audio is not None:
             available = durations[utterance.audio] = durations.get(utterance.audio) or audio_duration(utterance.audio)
-            if (utterance.span[1] if utterance.span else utterance.duration) > available + ROUNDING:
+            end, slack = (utterance.span[1], SEGMENT_OVERSHOOT) if utterance.span else (utterance.duration, ROUNDING)
+            if end > available + slack:
                 raise PhonetkError(f"{folder}: {utterance.id} runs past the {available:.3f} s of {utterance.audio}")
         if utterance.feats is not None:
             utterance.features()
@@ -126,6 +133,8 @@ def fix(folder: Path) -> None:
     backup.mkdir()
     for name in contents.tables:
         shutil.copyfile(folder / name, backup / name)
+    for name in contents.tables:
+        (folder / name).unlink()  # a table may have no line left
     contents.write(folder, complete)
     for key in sorted(every - complete):
         print(f"dropped {key}: not in {', '.join(name for name, keys in required.items() if key not in keys)}")
@@ -145,7 +154,7 @@ def subset(folder: Path, out: Path, first: int | None, speakers: list[str] | Non
         keys = sorted(listed)
     if len(keys) < (first or 1):
         raise PhonetkError(f"{folder}: only {len(keys)} utterances to choose from")
-    contents.write(out, keys[:first])
+    contents.write_new(out, keys[:first])
 
 
 def split(folder: Path, count: int, per_utterance: bool) -> None:
@@ -160,7 +169,7 @@ def split(folder: Path, count: int, per_utterance: bool) -> None:
         raise PhonetkError(f"{folder}: cannot split {len(units)} {kind} into {count}")
     for part in range(count):
         own = units[part * len(units) // count : (part + 1) * len(units) // count]
-        contents.write(folder / f"split{count}" / str(part + 1), [key for unit in own for key in unit])
+        contents.write_new(folder / f"split{count}" / str(part + 1), [key for unit in own for key in unit])
 
 
 def combine(out: Path, folders: Sequence[Path]) -> None:
@@ -174,7 +183,7 @@ def combine(out: Path, folders: Sequence[Path]) -> None:
             part.tables.setdefault("segments", whole)
     tables: dict[str, dict[str, str]] = {}
     for name in sorted({name for part in parts for name in part.tables}):
-        if name != "reco2channel" and not all(name in part.tables for part in parts):
+        if name not in ("reco2channel", SOME_PHONES) and not all(name in part.tables for part in parts):
             print(f"leaving out {name}, which only some of the directories have")
             continue
         joined = tables[name] = {}
@@ -182,4 +191,4 @@ def combine(out: Path, folders: Sequence[Path]) -> None:
             for key, value in part.tables.get(name, {}).items():
                 if joined.setdefault(key, value) != value:
                     raise PhonetkError(f"{folder / name}: '{key}' has another value in an earlier directory")
-    _Contents(tables).write(out, tables["utt2spk"])
+    _Contents(tables).write_new(out, tables["utt2spk"])

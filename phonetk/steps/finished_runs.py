@@ -9,7 +9,7 @@ from phonetk.errors import PhonetkError, some
 from phonetk.io.ctm import parse_ctm, parse_events
 from phonetk.io.data_dir import Utterance
 from phonetk.io.line_index import OnDisk, Parser
-from phonetk.phones import demotion_mark
+from phonetk.phonetics.phone_set import demotion_mark
 from phonetk.scoring.outputs import Detections, Outputs
 from phonetk.settings import Settings
 from phonetk.steps.lang import Lang

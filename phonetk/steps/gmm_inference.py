@@ -9,9 +9,9 @@ from phonetk.hmm.graphs import PhoneGraph
 from phonetk.hmm.paths import path_segments, token_bounds
 from phonetk.hmm.search import own_frames, same_label_states, states_of, token_means
 from phonetk.hmm.transcripts import Speller, token_words, word_segments
-from phonetk.io.ctm import format_ctm
+from phonetk.io.ctm import format_ctm, parse_ctm
 from phonetk.io.data_dir import Utterance
-from phonetk.phones import demotion_mark
+from phonetk.phonetics.phone_set import demotion_mark
 from phonetk.segments import Segment
 from phonetk.steps.gmm_training import projected
 from phonetk.steps.jobs import Shard
@@ -45,7 +45,7 @@ def transcript_of(utterance: Utterance, speller: Speller) -> tuple[PhoneGraph, l
     try:
         if utterance.labels:
             tokens = [phone.label for phone in utterance.phones()]
-            return Speller(speller.labels, speller.phones).graph(tokens), []
+            return speller.of_phones.graph(tokens), []
         tokens = (utterance.text or "").split()
         tokens = tokens if speller.lexicon is None else [word.lower() for word in tokens]
         return speller.graph(tokens), [] if speller.lexicon is None else tokens
@@ -66,4 +66,15 @@ def align_gmm(model: GmmHmm, lexicon: Path | str | None, backend: str, shard: Sh
         lines["phones"] += format_ctm(utterance.id, phones)
         if words:
             lines["words"] += format_ctm(utterance.id, word_segments(phones, token_words(graph, nodes), words))
+    return lines
+
+
+def reference_labels(model: GmmHmm, lexicon: Path | None, backend: str, shard: Shard) -> Lines:
+    """Each utterance's own phone times, or else the model's alignment, in the corpus's labels."""
+    lines = align_gmm(model, lexicon, backend, shard.only(lambda utterance: not utterance.labels))
+    aligned = parse_ctm(lines["phones"], "alignment")
+    lines["phones"] = ""
+    for utterance in shard.utterances:
+        phones = [t._replace(label=model.phones.corpus_label(t.label)) for t in aligned.get(utterance.id, ())]
+        lines["phones"] += utterance.labels.text() if utterance.labels else format_ctm(utterance.id, phones)
     return lines

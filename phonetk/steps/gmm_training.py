@@ -113,7 +113,8 @@ class Trainer:
         graphs: list[PhoneGraph] = [phone_chain(token_phones(states)) for states in previous]
         windows = None
         if speller and speller.lexicon is not None:
-            graphs = [speller.graph((utterance.text or "").split()) for utterance in shard.utterances]
+            pairs = zip(shard.utterances, graphs, strict=True)
+            graphs = [chain if u.labels else speller.graph((u.text or "").split()) for u, chain in pairs]
         elif number > self.schedule.free_until:
             windows = [windows_around(token_bounds(states), self.schedule.slack_frames) for states in previous]
         paths = model.search.align(graphs, list(map(model.scorer, features)), load_backend(self.backend), windows)

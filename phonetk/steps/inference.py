@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from phonetk.commands.output_folder import OutputFolder
 from phonetk.errors import PhonetkError
 from phonetk.events.filters import Filter, pick_peaks
 from phonetk.hmm.gmm_hmm import GmmHmm
@@ -24,8 +25,7 @@ from phonetk.steps.jobs import Jobs, Shard
 from phonetk.steps.lang import speller_for
 from phonetk.steps.outputs import Lines, no_lines, write_outputs
 from phonetk.steps.package import analyse
-from phonetk.steps.perturbation import voice_of
-from phonetk.steps.sampling import speaker_shards
+from phonetk.steps.sampling import shards_with_spectra, speaker_shards
 from phonetk.text.lexicon import CMUDICT
 
 FILES = {
@@ -111,9 +111,9 @@ def run_model(
         raise PhonetkError(f"{data}: no utterances")
     model = load_record(exp / MODEL, Package) if kind == Package.__name__ else load_record(exp / MODEL, GmmHmm)
     lexicon = _lexicon_for(utterances, model, exp) if "phones" in wanted else None
-    with Jobs(count) as jobs:
+    with Jobs(count) as jobs, OutputFolder(out).writing(" ".join(wanted)) as draft:
         if isinstance(model, Package):
-            shards = speaker_shards(utterances, voice_of, jobs)
+            shards = shards_with_spectra(utterances, jobs)
             job = partial(run_package, exp, lexicon, backend or PRODUCT_BACKEND, wanted, {})
         elif "peaks" in wanted:
             raise PhonetkError(f"{exp}: only a packaged model, such as exp/final, detects bursts")
@@ -123,4 +123,4 @@ def run_model(
             job = (
                 partial(align_gmm, model, lexicon, backend) if aligning else partial(decode_gmm, model, backend, False)
             )
-        write_outputs({key: out / FILES[key] for key in wanted}, jobs.map(job, shards, str(exp)))
+        write_outputs({key: draft / FILES[key] for key in wanted}, jobs.map(job, shards, str(exp)))

@@ -7,11 +7,24 @@ import msgspec
 
 from phonetk.hmm.transcripts import Speller
 from phonetk.io.config import settings_from, write_yaml
-from phonetk.io.data_dir import Utterance, read_data_dir, with_labels
+from phonetk.io.data_dir import SOME_PHONES, Utterance, read_data_dir, with_labels
 from phonetk.io.files import read_pairs, read_text, write_text
+from phonetk.io.line_index import index_lines
 from phonetk.model.package import LEXICON
-from phonetk.phones import PhoneSet
+from phonetk.phonetics.phone_set import PhoneSet
 from phonetk.text.lexicon import load_lexicon
+
+_LEAST_MINUTES = 3
+
+
+def too_little_speech(seconds: float) -> str | None:
+    """A warning, if a model cannot be learnt from so little."""
+    if seconds >= 60 * _LEAST_MINUTES:
+        return None
+    return (
+        f"{seconds:.0f} s of training speech is too little: the models and their confidence cannot be trusted. "
+        f"Give at least {_LEAST_MINUTES} minutes, by several speakers if you can."
+    )
 
 
 def speller_for(lexicon: Path | str | None, labels: list[str], phones: PhoneSet) -> Speller:
@@ -53,6 +66,7 @@ class Lang:
 
     @property
     def has_times(self) -> bool:
+        """Whether every utterance has the corpus's own phone times."""
         return (self.root / "data/train/phones.ctm").exists()
 
     @property
@@ -67,6 +81,14 @@ class Lang:
 
     def data(self, name: str) -> list[Utterance]:
         return read_data_dir(self.root / "data" / name)
+
+    def with_own_times(self, name: str) -> list[Utterance]:
+        """A set's utterances, with the corpus's phone times where it has them."""
+        if self.has_times:
+            return self.labelled(name)
+        path = self.root / "data" / name / SOME_PHONES
+        labels = index_lines(path) if path.exists() else {}
+        return [replace(utterance, labels=labels.get(utterance.id)) for utterance in self.data(name)]
 
     def labelled(self, name: str, bursts: Path | None = None) -> list[Utterance]:
         return with_labels(self.data(name), self.reference(name), bursts)

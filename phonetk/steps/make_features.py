@@ -42,7 +42,7 @@ def _extract(settings: FeatureSettings, out: Path, scratch: Path, shard: Shard) 
 def make_features(stage: Stage) -> None:
     root, settings = stage.work.root, stage.work.settings.features
     lang = Lang.of(root)
-    load_front_end(settings)  # installs an extra once, not in every job
+    load_front_end(settings)  # a missing extra is one error, not one for each job
     for name in lang.sets:
         shards, folder = make_shards(lang.data(name)), f"data/{name}"
         extract = partial(_extract, settings, stage.out / folder, stage.scratch / name)

@@ -19,8 +19,7 @@ from phonetk.recogniser.hybrid import PRODUCT_BACKEND, Recogniser
 from phonetk.scoring.time_alignment import correct_tokens
 from phonetk.steps.jobs import Shard, subset
 from phonetk.steps.lang import Lang
-from phonetk.steps.perturbation import voice_of
-from phonetk.steps.sampling import sample_ids, speaker_shards, utterances_of
+from phonetk.steps.sampling import sample_ids, shards_with_spectra, utterances_of
 from phonetk.steps.stage import Stage, checkpoint
 from phonetk.steps.train_detectors import DETECTOR, LOCATOR
 from phonetk.steps.train_recogniser import FoldedShard, training_folds, with_folds
@@ -52,7 +51,7 @@ def _judge(package: Package, scratch: Path, job: FoldedShard) -> _Judged:
             tokens, own = analysis.timed_evidence(analysis.best_states())
             heard = phones.for_scoring(tokens)
             evidence.append(own)
-            correct += correct_tokens(phones.for_scoring(utterance.phones()), heard)
+            correct += correct_tokens(phones.for_scoring(phones.for_training(utterance.phones())), heard)
             speech += [token.label not in phones.members("silence") for token in heard]
         return _Judged(np.concatenate(evidence), np.array(correct), np.array(speech))
 
@@ -75,7 +74,7 @@ def package_model(stage: Stage) -> None:
         None,
     )
     utterances = lang.labelled("train")
-    shards = subset(speaker_shards(utterances, voice_of, stage.jobs), lang.is_scored)
+    shards = subset(shards_with_spectra(utterances, stage.jobs), lang.is_scored)
     chosen = sample_ids(utterances_of(shards), settings.confidence.max_minutes)
     folds = training_folds(lang, utterances, settings.recogniser.folds)
     sample = with_folds(subset(shards, lambda utterance: utterance.id in chosen), folds)

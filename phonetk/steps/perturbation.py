@@ -7,20 +7,18 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from phonetk.features.augment import Condition
+from phonetk.features.conditioning import conditioned
+from phonetk.features.front_end import load_front_end
 from phonetk.io.data_dir import Utterance
-from phonetk.recogniser.voice import BANDS, Filterbank
+from phonetk.recogniser.filterbank import BANDS, Filterbank
 from phonetk.segments import FRAME_ORIGIN, FRAME_SHIFT, SAMPLE_RATE
-from phonetk.settings import AugmentationSettings
+from phonetk.settings import AugmentationSettings, FeatureSettings
 from phonetk.steps.jobs import Shard
 from phonetk.steps.sampling import minutes_of, sample_ids
 
 _UTTERANCES_PER_CONDITION = 3
 _FEWEST_COPIES = 2
 _CLIP_PHONES = 2, 9
-
-
-def voice_of(utterance: Utterance) -> np.ndarray:
-    return Filterbank.of(utterance.samples()).voice
 
 
 def plan_copies(utterances: Sequence[Utterance], settings: AugmentationSettings) -> tuple[set[str], int]:
@@ -41,26 +39,31 @@ class Copy:
     inputs: np.ndarray
 
 
-def perturbed(shard: Shard, copies: int, speed_range: float, prior_shape: np.ndarray, cepstra: int) -> Iterator[Copy]:
-    """A few utterances at a time share a condition and are normalised together, like a short session.
-
-    A pretrained front end's columns are the original's, retimed: computing them again would cost too much.
-    """
+def perturbed(
+    shard: Shard, copies: int, speed_range: float, prior_shape: np.ndarray, features: FeatureSettings
+) -> Iterator[Copy]:
+    """A few utterances at a time share a condition and are normalised together, like a short session."""
+    front_end = load_front_end(features)
     rng = np.random.default_rng([shard.number, copies])
     for _, own in groupby(shard.utterances, lambda utterance: utterance.speaker):
         spoken = list(own)
         for first in range(0, len(spoken), _UTTERANCES_PER_CONDITION):
             group = spoken[first : first + _UTTERANCES_PER_CONDITION]
-            originals = [(utterance.samples(), utterance.features()[:, cepstra:]) for utterance in group]
+            originals = [(utterance.samples(), utterance.features()[:, front_end.cepstra :]) for utterance in group]
             for number in range(copies):
                 condition = Condition.draw(rng, speed_range) if number else Condition()
                 versions = [condition.apply(samples, rng) for samples, _ in originals]
-                banks = list(map(Filterbank.of, versions))
-                voice = np.sum([bank.voice for bank in banks], axis=0)
-                for utterance, samples, bank, (_, embedding) in zip(group, versions, banks, originals, strict=True):
+                heard = list(map(conditioned, versions))
+                banks = list(map(Filterbank.of, heard))
+                voice = np.sum([bank.spectrum_sum for bank in banks], axis=0)
+                for utterance, version, samples, bank, (_, embedding) in zip(
+                    group, versions, heard, banks, originals, strict=True
+                ):
                     centres = (FRAME_ORIGIN + FRAME_SHIFT * (np.arange(len(bank.energies)) + 0.5)) * condition.speed
                     frames = np.clip((centres - FRAME_ORIGIN) // FRAME_SHIFT, 0, len(embedding) - 1).astype(int)
-                    inputs = bank.inputs(voice, prior_shape, embedding[frames])
+                    redone = number and embedding.shape[1]
+                    embedding = front_end.extract(version)[:, front_end.cepstra :] if redone else embedding[frames]
+                    inputs = bank.inputs(voice, prior_shape, embedding)
                     yield Copy(utterance, number, condition.speed, samples, frames, inputs)
 
 
@@ -72,5 +75,5 @@ def clips(copy: Copy, prior_shape: np.ndarray) -> Iterator[tuple[float, Copy]]:
         samples = copy.samples[round(start * SAMPLE_RATE) : round(end * SAMPLE_RATE)]
         bank = Filterbank.of(samples)
         rows = np.minimum(int(start / FRAME_SHIFT) + np.arange(len(bank.energies)), len(copy.frames) - 1)
-        inputs = bank.inputs(bank.voice, prior_shape, copy.inputs[rows, BANDS:])
+        inputs = bank.inputs(bank.spectrum_sum, prior_shape, copy.inputs[rows, BANDS:])
         yield start, replace(copy, samples=samples, frames=copy.frames[rows], inputs=inputs)

@@ -14,15 +14,15 @@ from phonetk.features.mfcc import frame_count
 from phonetk.hmm.graphs import STATES_PER_PHONE
 from phonetk.hmm.transcripts import Speller
 from phonetk.io.ctm import format_ctm
-from phonetk.io.data_dir import write_tables
+from phonetk.io.data_dir import SOME_PHONES, write_tables
 from phonetk.io.files import write_text
 from phonetk.io.line_index import LineSpan, index_lines
 from phonetk.io.tsv import Table, write_tsv
 from phonetk.model.package import LEXICON
-from phonetk.phones import PhoneSet
+from phonetk.phonetics.phone_set import PhoneSet
 from phonetk.segments import SAMPLE_RATE, Segment
 from phonetk.settings import CorpusSettings, Settings
-from phonetk.steps.lang import Lang
+from phonetk.steps.lang import Lang, too_little_speech
 from phonetk.steps.outputs import Lines, write_outputs
 from phonetk.steps.stage import Stage
 from phonetk.steps.transcribe import transcribe
@@ -87,7 +87,7 @@ def _entry(
     if spoken.phones is None:
         text = spoken.text or settings.corpus.transcripts.get(recording.name, "")
     else:
-        text = " ".join(phone.label for phone in known.for_training(phones))
+        text = " ".join(known.corpus_label(phone.label) for phone in known.for_training(phones))
     bursts = format_ctm(key, [Segment(time, time, "burst") for time in spoken.bursts or ()], 7)
     labels = " ".join({phone.label for phone in phones})
     entry = Entry(
@@ -131,7 +131,7 @@ def _keyed(recordings: Sequence[Recording]) -> Iterator[tuple[str, Recording]]:
         )
 
 
-def _write_set(folder: Path, entries: list[Entry], settings: CorpusSettings) -> None:
+def _write_set(folder: Path, entries: list[Entry], settings: CorpusSettings, all_timed: bool) -> None:
     cut = any(entry.span for entry in entries)
     tables: dict[str, dict[str, str]] = {
         "utt2spk": {e.key: e.recording.speaker for e in entries},
@@ -144,11 +144,13 @@ def _write_set(folder: Path, entries: list[Entry], settings: CorpusSettings) -> 
     if cut:
         spans = ((e, *(e.span or (0, e.duration))) for e in entries)
         tables["segments"] = {e.key: f"{e.recording_key} {start:.7f} {end:.7f}" for e, start, end in spans}
-    if settings.channel:
-        tables["reco2channel"] = dict.fromkeys(tables["wav.scp"], str(settings.channel))
+    channels = {e.recording_key if cut else e.key: settings.channel or e.recording.channel for e in entries}
+    tables["reco2channel"] = {key: str(channel) for key, channel in channels.items() if channel}
     write_tables(folder, tables)
-    if entries[0].ctm:
-        write_text(folder / "phones.ctm", (entry.ctm.text() for entry in entries if entry.ctm))
+    if any(entry.ctm for entry in entries):
+        write_text(
+            folder / ("phones.ctm" if all_timed else SOME_PHONES), (entry.ctm.text() for entry in entries if entry.ctm)
+        )
     if settings.burst_tier:
         write_text(folder / "bursts.ctm", (entry.bursts.text() for entry in entries if entry.bursts))
 
@@ -178,17 +180,24 @@ def _make_lang(stage: Stage, root: Path, selection: _Selection) -> Lang:
     """Also leaves out what has no labels or no pronunciation, and turns sentences into words."""
     settings, lexicon = stage.work.settings, None
     source = settings.corpus.lexicon or (str(root / LEXICON) if (root / LEXICON).exists() else None)
-    if timed := any(entry.ctm for entry in selection.entries):
-        selection.leave_out({e.key: "no phone labels" for e in selection.entries if not (e.ctm and e.text)})
-        corpus_labels = {label for entry in selection.entries for label in entry.labels.split()}
-    else:
-        selection.leave_out({entry.key: "no transcript" for entry in selection.entries if not entry.text})
-        corpus_labels = {token for entry in selection.entries for token in entry.text.split()}
-    if not timed and (source or settings.corpus.g2p_voice):
-        texts, lexicon, reasons = transcribe({entry.key: entry.text for entry in selection.entries}, source, settings)
+    selection.leave_out(
+        {e.key: "no phone labels" if e.ctm else "no transcript" for e in selection.entries if not e.text}
+    )
+    corpus_labels = {label for entry in selection.entries if entry.ctm for label in entry.labels.split()}
+    texts = {entry.key: entry.text for entry in selection.entries if not entry.ctm}
+    if texts and (source or settings.corpus.g2p_voice):
+        texts, lexicon, reasons = transcribe(
+            texts, source, settings, sorted(corpus_labels or settings.phones.inventory)
+        )
         selection.leave_out(reasons)
-        selection.entries = [replace(entry, text=texts[entry.key]) for entry in selection.entries]
-        corpus_labels = labels_of((way for ways in lexicon.values() for way in ways), settings.phones)
+        selection.entries = [replace(entry, text=texts.get(entry.key, entry.text)) for entry in selection.entries]
+        trained = labels_of((way for ways in lexicon.values() for way in ways), settings.phones)
+        corpus_labels |= set(map(settings.phones.corpus_label, trained))
+    elif corpus_labels:
+        words = (key for key, text in texts.items() if not set(text.split()) <= corpus_labels)
+        selection.leave_out(dict.fromkeys(words, "no phone times, and no lexicon for its words"))
+    else:
+        corpus_labels = {token for text in texts.values() for token in text.split()}
     if source and source != CMUDICT:
         stage.other_sources.append(Path(source))
     if len(corpus_labels) > MAX_PHONES:
@@ -197,6 +206,8 @@ def _make_lang(stage: Stage, root: Path, selection: _Selection) -> Lang:
         )
     present = sorted({*corpus_labels, *settings.phones.inventory})
     phones = settings.phones.restricted_to(present)
+    if strange := sorted(set(present) - phones.read(present).classes.keys()):
+        log.warning("Labels that are no known phone, and so in no class: %s. See phones.ipa", some(strange, 20))
     lang = Lang(stage.out, phones, sorted({*filter(None, map(phones.training_label, [*present, phones.pause]))}), [])
     if lexicon:
         write_lexicon(lang.folder / LEXICON, lexicon)
@@ -205,6 +216,7 @@ def _make_lang(stage: Stage, root: Path, selection: _Selection) -> Lang:
 
 def _too_short(entry: Entry, speller: Speller) -> bool:
     frames = frame_count(int(entry.duration * SAMPLE_RATE) - 1)
+    speller = speller.of_phones if entry.ctm else speller
     return frames < STATES_PER_PHONE * len(speller.plain(entry.text.split()))
 
 
@@ -221,7 +233,7 @@ def prepare_data(stage: Stage, root: Path, reader: Callable[[Path, CorpusSetting
     settings = stage.work.settings
     corpus = reader(root, settings.corpus)
     stage.corpus, stage.other_sources = root, list(corpus.files)
-    selection = _Selection(_read_all(stage, corpus.recordings), [])
+    selection = _Selection(_read_all(stage, corpus.recordings), list(corpus.left_out.items()))
     lang = _make_lang(stage, root, selection)
     speller = lang.speller
     selection.leave_out({e.key: "too short for its phones" for e in selection.entries if _too_short(e, speller)})
@@ -235,8 +247,10 @@ def prepare_data(stage: Stage, root: Path, reader: Callable[[Path, CorpusSetting
     for name, members in sets.items():
         if sum(lang.phones.is_scored(e.key) for e in members) < (settings.recogniser.folds if name == "train" else 1):
             raise PhonetkError(f"{root}: too few utterances for the {name} set ({len(members)}); see --test-speakers")
-        _write_set(stage.out / "data" / name, members, settings.corpus)
+        _write_set(stage.out / "data" / name, members, settings.corpus, all(entry.ctm for entry in entries))
         speakers, minutes = {entry.recording.speaker for entry in members}, sum(e.duration for e in members) / 60
         log.warning("%s: %d utterances, %d speakers, %.1f minutes", name, len(members), len(speakers), minutes)
+    if advice := too_little_speech(sum(entry.duration for entry in sets["train"])):
+        log.warning("%s", advice)
     replace(lang, sets=list(sets)).write()
     _report(stage, selection.left_out)

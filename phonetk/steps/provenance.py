@@ -42,6 +42,7 @@ class Stamp(msgspec.Struct):
     outputs: dict[str, str]
     corpus: str | None = None
     sources: dict[str, str] = {}
+    format_version: int = 1
 
 
 class Digests:

@@ -7,8 +7,10 @@ import msgspec
 
 from phonetk import __version__
 from phonetk.errors import PhonetkError
+from phonetk.io.files import read_json, write_json
+from phonetk.io.records import FORMAT_VERSION
 from phonetk.steps.provenance import Stamp
-from phonetk.steps.work import Work, read_json, write_json
+from phonetk.steps.work import Work
 
 
 class Draft:
@@ -58,7 +60,9 @@ class Draft:
             if (self.out / name).exists():
                 (work.root / name).parent.mkdir(parents=True, exist_ok=True)
                 (self.out / name).replace(work.root / name)
-        stamp = Stamp(work.options.run, self._settings, self._inputs, work.digests.of_all(names))
+        stamp = Stamp(
+            work.options.run, self._settings, self._inputs, work.digests.of_all(names), format_version=FORMAT_VERSION
+        )
         if corpus:
             stamp.corpus = work.digests.name(corpus)
             stamp.sources = work.sources(stamp.corpus, map(work.digests.name, other_sources))

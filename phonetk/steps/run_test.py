@@ -15,8 +15,7 @@ from phonetk.steps.inference import run_filters, run_package
 from phonetk.steps.jobs import Shard
 from phonetk.steps.lang import Lang
 from phonetk.steps.outputs import Lines, resumable, write_outputs
-from phonetk.steps.perturbation import voice_of
-from phonetk.steps.sampling import speaker_shards
+from phonetk.steps.sampling import shards_with_spectra, speaker_shards
 from phonetk.steps.stage import Stage
 from phonetk.steps.train_filters import FILTER, FROM_POSTERIORS
 
@@ -67,7 +66,7 @@ def _run_set(stage: Stage, lang: Lang, name: str) -> None:
     run(
         "final",
         partial(run_package, exp / "final", None, PRODUCT_BACKEND, list(files), transitions),
-        speaker_shards(utterances, voice_of, jobs),
+        shards_with_spectra(utterances, jobs),
         files,
     )
 

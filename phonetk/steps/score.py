@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from phonetk.commands.output_folder import OutputFolder, output_file
 from phonetk.errors import PhonetkError
 from phonetk.events.filters import Filter
 from phonetk.io.data_dir import Utterance
@@ -18,7 +19,7 @@ from phonetk.scoring.outputs import Measure, all_measures
 from phonetk.scoring.resampling import bootstrap_interval
 from phonetk.steps.choose_corpus import ABOUT
 from phonetk.steps.finished_runs import read_outputs, test_utterances
-from phonetk.steps.lang import Lang
+from phonetk.steps.lang import Lang, too_little_speech
 from phonetk.steps.stage import Stage
 from phonetk.steps.train_elitist import PLAIN, Accuracies, variant_folder
 from phonetk.steps.train_filters import FILTER
@@ -52,9 +53,11 @@ def _loops(langs: Sequence[Lang]) -> dict[str, Loop]:
 
 def _caveats(work: Work, lang: Lang) -> list[str]:
     settings, notes = work.settings, [read_text(lang.root / ABOUT).strip()]
+    notes += filter(None, [too_little_speech(sum(utterance.duration for utterance in lang.data("train")))])
     if not lang.has_times:
         notes.append(
-            "With no phone times, the reference is exp/mono's alignment: model-labelled, so scores are agreement."
+            "Where there are no phone times, the reference is exp/mono's alignment: model-labelled, so "
+            "scores are agreement."
         )
     if lang.phones.stop_labels == "whole" and not settings.corpus.burst_tier:
         notes.append("Reference bursts were found inside whole stops: model-labelled, so burst scores are agreement.")
@@ -122,9 +125,9 @@ def pool_results(folders: Sequence[Path], markdown: Path | None, report: Path | 
         title = (
             f"# Results with the {works[0].settings.features.front_end} front end\n\nWritten by `phonetk results`.\n"
         )
-        write_text(
-            markdown,
-            "\n".join([title, *notes, header, "|---" * len(material.results.header) + "|", *rows, ""]),
-        )
+        with output_file(markdown) as draft:
+            rule = "|---" * len(material.results.header) + "|"
+            write_text(draft, "\n".join([title, *notes, header, rule, *rows, ""]))
     if report:
-        write_report(report, material)
+        with OutputFolder(report).writing("report") as draft:
+            write_report(draft, material)

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from phonetk.commands.output_folder import OutputFolder, output_file
 from phonetk.errors import PhonetkError, some
 from phonetk.events.targets import label_starts
 from phonetk.io.config import recipe_overrides, settings_from
 from phonetk.io.ctm import Labels, parse_ctm, read_ctm, read_events
-from phonetk.io.files import numbered_lines, parse_pairs, read_text, write_text
+from phonetk.io.files import numbered_lines, parse_pairs, read_text, real_path, write_text
 from phonetk.io.tsv import Table, format_tsv, write_tsv
-from phonetk.phones import demotion_mark
+from phonetk.phonetics.phone_set import PhoneSet, demotion_mark
 from phonetk.scoring import roc, tokens
 from phonetk.scoring.error_rate import error_rate
 from phonetk.scoring.outputs import (
@@ -45,7 +46,7 @@ def _read_labels(path: Path) -> Labels:
 
 
 def _work_of(reference: Path) -> Path | None:
-    return next((up for up in reference.resolve().parents[2:4] if (up / "data/lang/phones.yaml").exists()), None)
+    return next((up for up in real_path(reference).parents[2:4] if (up / "data/lang/phones.yaml").exists()), None)
 
 
 def _phone_settings(reference: Path, labels: Collection[str], config: str | None) -> list[Path]:
@@ -82,10 +83,18 @@ def _require_same(outputs: Outputs, given: Collection[str], path: Path, complete
         raise PhonetkError(f"{path}: phones.unscored_utterances leaves out every utterance")
 
 
+def _as_trained(hypothesis: Labels, phones: PhoneSet) -> Labels:
+    """A model's output is in training labels already. One with a label that only the corpus has is mapped."""
+    corpus_only = phones.training_map.keys() - set(phones.training_map.values())
+    if not any(token.label in corpus_only for tokens in hypothesis.values() for token in tokens):
+        return hypothesis
+    return {key: phones.for_training(tokens) for key, tokens in hypothesis.items()}
+
+
 def _compared(reference: Path, hypothesis: Path, config: str | None, timed: bool) -> Outputs:
     read = read_ctm if timed else _read_labels
     outputs, _ = _outputs(reference, read(reference), config)
-    outputs.hypotheses[_SYSTEM] = outputs.alignments[_SYSTEM] = read(hypothesis)
+    outputs.hypotheses[_SYSTEM] = outputs.alignments[_SYSTEM] = _as_trained(read(hypothesis), outputs.phones)
     _require_same(outputs, outputs.hypotheses[_SYSTEM], hypothesis)
     return outputs
 
@@ -109,8 +118,9 @@ def export_sclite(reference: Path, hypothesis: Path, out: Path, config: str | No
         return f"{' '.join(safe)} ({key if '-' in key else f'all-{key}'})\n"
 
     pairs = list(_compared(reference, hypothesis, config, timed=False).labels(_SYSTEM))
-    write_text(out / "ref.trn", (line(key, labels) for key, labels, _ in pairs))
-    write_text(out / "hyp.trn", (line(key, labels) for key, _, labels in pairs))
+    with OutputFolder(out).writing("sclite", exact_names=["ref.trn", "hyp.trn"]) as draft:
+        write_text(draft / "ref.trn", (line(key, labels) for key, labels, _ in pairs))
+        write_text(draft / "hyp.trn", (line(key, labels) for key, _, labels in pairs))
     print(f"sclite -r {out / 'ref.trn'} trn -h {out / 'hyp.trn'} trn -i rm -o sum stdout")
 
 
@@ -170,4 +180,5 @@ def score_events(reference: Path, events: Path, config: str | None, bursts: Path
     _print(detection_measures(_SYSTEM, rows))
     if curve:
         points = roc.roc(joined(rows))
-        write_tsv(curve, Table(["threshold", *points._fields[1:]], np.column_stack(points)[1:].tolist()), 6)
+        with output_file(curve) as draft:
+            write_tsv(draft, Table(["threshold", *points._fields[1:]], np.column_stack(points)[1:].tolist()), 6)

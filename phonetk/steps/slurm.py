@@ -8,10 +8,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from phonetk.errors import PhonetkError, describe
+from phonetk.errors import INPUT_ERRORS, PhonetkError, describe
 from phonetk.io.files import write_text
 from phonetk.settings import SlurmSettings
 
@@ -20,6 +21,7 @@ R = TypeVar("R")
 
 _ITEMS_PER_JOB = 16
 _SUBMITTED = ".submitted"  # exists while any job may be queued or running
+_CLUSTER_VARIABLES = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT")
 _POLL_SECONDS = 0.1
 _QUEUE_SECONDS = 10
 
@@ -53,11 +55,24 @@ def cancel_leftovers(log_folder: Path) -> None:
     (log_folder / _SUBMITTED).unlink()
 
 
+@contextmanager
+def _outside_any_job() -> Iterator[None]:
+    """A job submitted from inside another would inherit its memory, its CPU binding and its task count."""
+    inherited = [
+        name for name in os.environ if name.startswith(("SLURM_", "SLURMD_")) and name not in _CLUSTER_VARIABLES
+    ]
+    hidden = {name: os.environ.pop(name) for name in inherited}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
 def _run_all(function: Callable[[T], R], items: Sequence[T]) -> list[R] | PhonetkError:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit ignores it, which would hold up scancel
     try:
         return [function(item) for item in items]
-    except (PhonetkError, OSError) as error:
+    except INPUT_ERRORS as error:
         print(describe(error), file=sys.stderr)
         return PhonetkError(describe(error))
 
@@ -83,7 +98,8 @@ def run_on_slurm(
                 additional_parameters=slurm.sbatch,
                 **{name: value for name, value in resources.items() if value},
             )
-            jobs = executor.map_array(_run_all, [function] * len(groups), groups)
+            with _outside_any_job():
+                jobs = executor.map_array(_run_all, [function] * len(groups), groups)
         except RuntimeError as error:
             raise PhonetkError(f"{label}: cannot submit to Slurm: {str(error).splitlines()[0]}") from None
         for job in jobs:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from phonetk.errors import PhonetkError
+from phonetk.errors import PhonetkError, some
 from phonetk.io.files import write_text
 from phonetk.io.records import load_record, save_record
 from phonetk.steps.jobs import Jobs
@@ -60,6 +60,16 @@ def _retire_outdated(work: Work, after: int) -> None:
         log.warning("Later outputs are now outdated, and were moved to %s", work.private / "outdated")
 
 
+def _keeps_edited_data(work: Work) -> bool:
+    """Stage 0 never replaces a hand edit. If nothing else has changed, it has no need to run."""
+    edited = work.edited(0)
+    if edited and (problem := work.problem(0)):
+        raise PhonetkError(
+            f"{problem}, but running it would replace your edits: move {some(edited)} out of {work.root}"
+        )
+    return bool(edited)
+
+
 def run_stage(folder: Path, number: int, body: Callable[[Stage], None]) -> None:
     work = Work.open(folder)
     under_run_script = bool(os.environ.get("PHONETK_RESUME"))  # which holds the lock
@@ -72,8 +82,9 @@ def run_stage(folder: Path, number: int, body: Callable[[Stage], None]) -> None:
     work.require(STAGES[number].needs)
     draft = Draft(work, number)
     stamp, title = work.stamp(number), f"Stage {number}: {STAGES[number].name}"
-    if stamp and stamp.run == work.options.run and under_run_script and not work.problem(number):
-        print(f"{title} (already finished)", file=sys.stderr)
+    resumed = stamp and stamp.run == work.options.run and under_run_script and not work.problem(number)
+    if resumed or (number == 0 and _keeps_edited_data(work)):
+        print(f"{title} ({'already finished' if resumed else 'kept, because data/ has been edited'})", file=sys.stderr)
         draft.discard()
         _retire_outdated(work, number)
         return

@@ -32,24 +32,25 @@ def read_features(rspecifier: str) -> Iterator[tuple[str, np.ndarray]]:
 def read_waves(
     rspecifier: str, channel: int | None, rate: int, segments: Path | None
 ) -> Iterator[tuple[str, np.ndarray]]:
-    from phonetk.io.audio import read_audio, read_wav_entry
+    from phonetk.io.audio import mix_down, read_channels, read_wav_entry
 
-    read = partial(read_audio, channel=channel, rate=rate)
+    read = partial(read_channels, rate=rate)
     recordings = read_table(rspecifier, lambda stream, where: read(read_wav_entry(stream, where)), read)
     if segments is None:
-        yield from recordings
+        yield from ((key, mix_down(channels, channel, key)) for key, channels in recordings)
         return
-    from phonetk.io.data_dir import read_segments
-    from phonetk.io.labels import ROUNDING
+    from phonetk.io.data_dir import SEGMENT_OVERSHOOT, Cut, read_segments
 
-    cuts: dict[str, list[tuple[str, float, float | None]]] = {}
-    for key, (recording, start, end) in read_segments(segments).items():
-        cuts.setdefault(recording, []).append((key, start, end))
-    for recording, samples in recordings:
-        for key, start, end in cuts.pop(recording, ()):
-            if (end or start) > len(samples) / rate + ROUNDING:
-                raise PhonetkError(f"{segments}: {key} runs past the {len(samples) / rate:.3f} s of {recording}")
-            yield key, samples[round(start * rate) : None if end is None else round(end * rate)]
+    cuts: dict[str, dict[str, Cut]] = {}
+    for key, cut in read_segments(segments).items():
+        cuts.setdefault(cut.recording, {})[key] = cut
+    for recording, channels in recordings:
+        duration = len(channels) / rate
+        for key, cut in cuts.pop(recording, {}).items():
+            if cut.start >= duration or (cut.end or 0) > duration + SEGMENT_OVERSHOOT:
+                raise PhonetkError(f"{segments}: {key} runs past the {duration:.3f} s of {recording}")
+            piece = channels[round(cut.start * rate) : None if cut.end is None else round(cut.end * rate)]
+            yield key, mix_down(piece, cut.channel or channel, recording)
     if cuts:
         raise PhonetkError(f"{segments}: the recording {min(cuts)} is not in {rspecifier}")
 

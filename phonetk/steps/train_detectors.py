@@ -22,7 +22,7 @@ from phonetk.nets.logistic import fit_logistic
 from phonetk.nets.network import Network
 from phonetk.recogniser.hybrid import PRODUCT_BACKEND, Recogniser
 from phonetk.segments import FINE_RATE, SAMPLE_RATE, Segment
-from phonetk.settings import Settings
+from phonetk.settings import AugmentationSettings, Settings
 from phonetk.steps.examples import has_examples, load_examples, save_examples
 from phonetk.steps.jobs import Shard, make_shards
 from phonetk.steps.lang import Lang
@@ -40,7 +40,7 @@ LOCATOR = "exp/detector/locator.safetensors"
 DETECTOR = f"exp/detector/nonlinear/{MODEL}"
 _SPEED_RANGE = 0.08
 _CALIBRATION_COPIES = 2
-_CLIPS = 999  # filed like one more fold
+_CLIPS, _HELD_OUT_CLIPS = 999, 998  # filed like two more folds
 log = logging.getLogger(__name__)
 
 
@@ -87,9 +87,8 @@ class _Job:
             return
         recogniser = load_record(self.lang.root / "exp/recogniser" / MODEL, Recogniser)
         blind = [recogniser.without(fold) for fold in range(len(recogniser.networks))]
-        cepstra = load_front_end(self.settings.features).cepstra
         peaks, marked = [], []
-        for whole in perturbed(shard, self.copies, _SPEED_RANGE, recogniser.prior_shape, cepstra):
+        for whole in perturbed(shard, self.copies, _SPEED_RANGE, recogniser.prior_shape, self.settings.features):
             fold = folds[whole.utterance.id]
             pieces = clips(whole, recogniser.prior_shape) if self.proposer and whole.number % 3 != 2 else ()
             for start, copy in [(None, whole), *pieces]:
@@ -100,7 +99,7 @@ class _Job:
                     if start is None:
                         peaks.append((fold, found))
                     if start is not None or len(stream) < LONGEST_CLIP_MS:
-                        peaks.append((_CLIPS, found))
+                        peaks.append((_HELD_OUT_CLIPS if fold == self.settings.recogniser.folds - 1 else _CLIPS, found))
                 if start is None:
                     marked.append((0, self._landmarks(copy, contours)))
         save_examples(self.scratch / "peaks", shard.number, peaks)
@@ -150,7 +149,11 @@ def _calibrated(proposer: Filter, networks: list[Network], clip_network: Network
     best_f2 = (5 * np.cumsum(ranked) / (4 * ranked.sum() + np.arange(1, len(ranked) + 1))).max()
     # For calibrated scores the best threshold is F2 / 5, which is steadier than where the maximum happens to lie.
     threshold = max(best_f2 / 5, 0.1)
-    return BurstDetector(proposer, networks, clip_network, calibration, float(threshold))
+    clip_calibration = calibration
+    if held_out := load_examples(folder, [_HELD_OUT_CLIPS]):
+        features, outcomes, _ = held_out
+        clip_calibration = fit_logistic(clip_network(features[outcomes >= 0]), outcomes[outcomes >= 0], ridge=0.1)
+    return BurstDetector(proposer, networks, clip_network, calibration, float(threshold), clip_calibration)
 
 
 def train_detectors(stage: Stage) -> None:
@@ -163,7 +166,10 @@ def train_detectors(stage: Stage) -> None:
         proposer = train_burst_filters(stage, lang, utterances)
     else:
         log.warning("The corpus has no stop bursts, by phones.classes.stop: skipping the burst detectors")
-    chosen, copies = plan_copies(utterances, settings.detectors.augmentation)
+    budget = settings.detectors.augmentation
+    if utterances[0].features().shape[1] > load_front_end(settings.features).cepstra:  # each copy goes through it
+        budget = AugmentationSettings(-(-budget.copies // 3), budget.max_minutes / 3)
+    chosen, copies = plan_copies(utterances, budget)
     folds = training_folds(lang, utterances, settings.recogniser.folds)
     shards = make_shards([utterance for utterance in utterances if utterance.id in chosen])
     job = _Job(lang, settings, proposer, copies, stage.scratch)

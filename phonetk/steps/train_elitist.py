@@ -19,7 +19,7 @@ from phonetk.io.files import atomic
 from phonetk.io.records import load_record, save_record
 from phonetk.io.tsv import Cell, Table, write_tsv
 from phonetk.model.package import MODEL
-from phonetk.phones import demotion_mark
+from phonetk.phonetics.phone_set import demotion_mark
 from phonetk.steps.gmm_training import (
     Locations,
     Trainer,

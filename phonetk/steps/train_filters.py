@@ -20,7 +20,7 @@ from phonetk.events.targets import bursts_inside, label_starts, transition_times
 from phonetk.io.ctm import format_ctm
 from phonetk.io.data_dir import Utterance, optional_pairs
 from phonetk.io.records import save_record
-from phonetk.phones import PhoneSet
+from phonetk.phonetics.phone_set import PhoneSet
 from phonetk.segments import Segment
 from phonetk.settings import DetectorSettings, Transition
 from phonetk.steps.jobs import Shard, make_shards

@@ -16,13 +16,12 @@ from phonetk.hmm.gmm_hmm import GmmHmm
 from phonetk.hmm.graphs import STATES_PER_PHONE, estimate_bigram
 from phonetk.hmm.mixtures import MixtureScorer
 from phonetk.hmm.paths import bounds_from_times, even_states
-from phonetk.io.data_dir import with_labels
 from phonetk.io.files import write_pairs
 from phonetk.io.records import save_record
 from phonetk.io.tables import write_ark
 from phonetk.model.package import LEXICON, MODEL
 from phonetk.settings import HmmSettings, MixtureSettings, Schedule
-from phonetk.steps.gmm_inference import align_gmm
+from phonetk.steps.gmm_inference import reference_labels
 from phonetk.steps.gmm_training import (
     Trainer,
     align_with,
@@ -48,12 +47,15 @@ def _first_states(lang: Lang, from_labels: bool, shard: Shard) -> list[np.ndarra
     alignments = []
     for utterance in shard.utterances:
         loudness = utterance.features()[:, 0]
-        if from_labels:
+        if from_labels and utterance.labels:
             tokens = lang.phones.for_training(utterance.phones())
             phones = speller.numbered([token.label for token in tokens])
             alignments.append(even_states(phones, bounds_from_times(tokens, len(loudness))))
+        elif utterance.alignment:
+            alignments.append(utterance.states())
         else:
-            alignments.append(flat_alignment(speller.plain((utterance.text or "").split()), loudness, silences))
+            phones = (speller.of_phones if utterance.labels else speller).plain((utterance.text or "").split())
+            alignments.append(flat_alignment(phones, loudness, silences))
     return alignments
 
 
@@ -115,16 +117,18 @@ def _tune(model: GmmHmm, shards: list[Shard], stage: Stage) -> GmmHmm:
 def train_mono(stage: Stage) -> None:
     settings, jobs, out = stage.work.settings.hmm, stage.jobs, stage.out / "exp/mono"
     lang = Lang.of(stage.work.root)
-    from_labels = lang.has_times and settings.start == "labels"
-    utterances = with_labels(lang.data("train"), lang.reference("train")) if from_labels else lang.data("train")
+    utterances = lang.with_own_times("train")
+    from_labels = settings.start == "labels" and any(utterance.labels for utterance in utterances)
     shards = subset(speaker_shards(utterances, feature_stats, jobs), lang.is_scored)
     shards = align_with(partial(_first_states, lang, from_labels), shards, stage.scratch / "first", jobs)
     columns = utterances[0].features().shape[1]
     projection = Projection(columns, min(columns, load_front_end(stage.work.settings.features).cepstra))
     model = GmmHmm.flat(lang.phones, lang.labels, projection, settings.search.beam)
-    if not from_labels:
+    if not (from_labels and lang.has_times):
         trainer = Trainer(stage.backend, settings.mixtures, settings.flat_start, lang)
         model, shards = trainer.train(model, shards, stage.scratch / "flat start", jobs)
+        if from_labels:  # those that have their own times go back to them
+            shards = align_with(partial(_first_states, lang, True), shards, stage.scratch / "second", jobs)
     if from_labels or columns > projection.cepstra:
         model, _ = train_afresh(model, shards, settings, stage.backend, stage.scratch / "mono", jobs)
         # Training lets boundaries drift, which suits the mixtures; later stages should learn the labelled ones.
@@ -137,6 +141,8 @@ def train_mono(stage: Stage) -> None:
     if lang.lexicon:
         shutil.copyfile(lang.lexicon, out / LEXICON)
     for name in () if lang.has_times else lang.sets:
-        align = partial(align_gmm, model, lang.lexicon, stage.backend)
+        align = partial(reference_labels, model, lang.lexicon, stage.backend)
         files = {"phones": out / f"reference/{name}.ctm", "words": out / f"reference/{name}.words.ctm"}
-        write_outputs(files, jobs.map(align, speaker_shards(lang.data(name), feature_stats, jobs), f"aligning {name}"))
+        write_outputs(
+            files, jobs.map(align, speaker_shards(lang.with_own_times(name), feature_stats, jobs), f"aligning {name}")
+        )

@@ -7,22 +7,30 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from phonetk.features.conditioning import conditioned
 from phonetk.hmm.gmm_hmm import GmmHmm
 from phonetk.hmm.graphs import estimate_bigram
 from phonetk.io.data_dir import Utterance
 from phonetk.io.records import load_record, save_record
 from phonetk.model.package import MODEL
 from phonetk.nets.network import Network
-from phonetk.phones import PhoneSet
+from phonetk.phonetics.phone_set import PhoneSet
+from phonetk.recogniser.filterbank import Filterbank
 from phonetk.recogniser.hybrid import PRODUCT_BACKEND, Recogniser
-from phonetk.recogniser.voice import Filterbank
-from phonetk.settings import RecogniserSettings
+from phonetk.recogniser.speaker import spectrum_for
+from phonetk.settings import FeatureSettings, RecogniserSettings
 from phonetk.steps.examples import has_examples, load_examples, save_examples
 from phonetk.steps.gmm_training import bigram_counts
 from phonetk.steps.jobs import Shard, subset
 from phonetk.steps.lang import Lang
-from phonetk.steps.perturbation import perturbed, plan_copies, voice_of
-from phonetk.steps.sampling import assign_folds, minutes_of, sample_ids, speaker_shards, utterances_of
+from phonetk.steps.perturbation import perturbed, plan_copies
+from phonetk.steps.sampling import (
+    assign_folds,
+    minutes_of,
+    sample_ids,
+    shards_with_spectra,
+    utterances_of,
+)
 from phonetk.steps.stage import Stage, checkpoint
 from phonetk.steps.tuning import grid_errors, tuned
 
@@ -57,10 +65,12 @@ def _count(phones: int, states: int, fold_count: int, job: FoldedShard) -> _Coun
     return _Counts(bigrams, np.bincount(np.concatenate([u.states() for u in shard.utterances]), minlength=states))
 
 
-def _write_examples(folder: Path, copies: int, prior_shape: np.ndarray, cepstra: int, job: FoldedShard) -> None:
+def _write_examples(
+    folder: Path, copies: int, prior_shape: np.ndarray, features: FeatureSettings, job: FoldedShard
+) -> None:
     shard, folds = job
     if not has_examples(folder, shard.number):
-        versions = perturbed(shard, copies, _SPEED_RANGE, prior_shape, cepstra)
+        versions = perturbed(shard, copies, _SPEED_RANGE, prior_shape, features)
         examples = ((folds[c.utterance.id], [c.inputs, c.utterance.states()[c.frames]]) for c in versions)
         save_examples(folder, shard.number, examples)
 
@@ -86,8 +96,10 @@ def _held_out_errors(
     shard, folds = job
 
     def inputs(utterance: Utterance) -> np.ndarray:
-        bank, embedding = Filterbank.of(utterance.samples()), utterance.features()[:, cepstra:]
-        return bank.inputs(shard.speakers[utterance.speaker], recogniser.prior_shape, embedding)
+        bank, embedding = Filterbank.of(conditioned(utterance.samples())), utterance.features()[:, cepstra:]
+        return bank.inputs(
+            spectrum_for(bank.spectrum_sum, shard.speakers[utterance.speaker]), recogniser.prior_shape, embedding
+        )
 
     counts = []
     for fold in sorted(set(folds.values())):
@@ -135,13 +147,21 @@ def train_recogniser(stage: Stage) -> None:
     if minutes_of(utterances) > _LARGE_CORPUS_MINUTES:
         settings = for_large_corpus(settings)
     folds = training_folds(lang, utterances, settings.folds)
-    shards = subset(speaker_shards(utterances, voice_of, jobs), lang.is_scored)
-    voices = np.array(list({speaker: voice for shard in shards for speaker, voice in shard.speakers.items()}.values()))
+    shards = subset(shards_with_spectra(utterances, jobs), lang.is_scored)
+    voices = np.array(
+        list({speaker: voice.sum(axis=0) for shard in shards for speaker, voice in shard.speakers.items()}.values())
+    )
     prior_shape = (voices[:, :-1] / np.maximum(voices[:, -1:], 1e-6)).mean(axis=0)
     counts = jobs.sum(partial(_count, len(lang.labels), states, settings.folds), with_folds(shards, folds), "priors")
     chosen, copies = plan_copies(utterances_of(shards), settings.augmentation)
     sample = with_folds(subset(shards, lambda utterance: utterance.id in chosen), folds)
-    list(jobs.map(partial(_write_examples, stage.scratch, copies, prior_shape, cepstra), sample, "perturbed copies"))
+    list(
+        jobs.map(
+            partial(_write_examples, stage.scratch, copies, prior_shape, stage.work.settings.features),
+            sample,
+            "perturbed copies",
+        )
+    )
     networks = list(jobs.map(partial(_train_fold, stage.scratch, states, settings), range(settings.folds), "networks"))
     everything = counts.bigrams.sum(axis=0)
     # The floor keeps a state that was hardly seen from being favoured for its rarity.

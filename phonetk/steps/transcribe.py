@@ -1,18 +1,23 @@
 """A corpus's sentences as words, with a lexicon of just those words."""
 
+from itertools import chain
+
 from phonetk.errors import some
 from phonetk.settings import Settings
 from phonetk.text.g2p import guess_pronunciations
-from phonetk.text.lexicon import Lexicon, labels_of, load_lexicon, split_unknown
+from phonetk.text.lexicon import Lexicon, labels_of, load_lexicon, respelt_lexicon, split_unknown
 from phonetk.text.words import capitalised_inside, is_non_speech, proper_nouns, spoken_words
 
 
 def transcribe(
-    sentences: dict[str, str], lexicon_source: str | None, settings: Settings
+    sentences: dict[str, str], lexicon_source: str | None, settings: Settings, labels: list[str]
 ) -> tuple[dict[str, str], Lexicon, dict[str, str]]:
-    """The words of each usable sentence, the lexicon, and the reason for leaving out each other sentence."""
+    """The words of each usable sentence, the lexicon, and the reason for leaving out each other sentence.
+
+    `labels` are the corpus's phones, if they are known. A lexicon in another alphabet is respelt in them.
+    """
     corpus, phones = settings.corpus, settings.phones
-    given = load_lexicon(lexicon_source) if lexicon_source else {}
+    given = load_lexicon(lexicon_source, corpus.language) if lexicon_source else {}
     names: set[str] = set()
     if corpus.proper_nouns == "leave_out":
         names = names.union(*map(capitalised_inside, sentences.values()))
@@ -26,10 +31,17 @@ def transcribe(
             words[key] = split_unknown(spoken, given)
     vocabulary = {word for sentence in words.values() for word in sentence}
     lexicon = {word: given[word] for word in vocabulary if word in given}
+    if labels and not labels_of(chain.from_iterable(lexicon.values()), phones) <= {
+        *labels,
+        *phones.training_map.values(),
+    }:
+        lexicon = respelt_lexicon(given, vocabulary, labels, phones)
     if corpus.g2p_voice:
-        lexicon |= guess_pronunciations(vocabulary - lexicon.keys(), corpus.g2p_voice)
+        lexicon |= guess_pronunciations(list(words.values()), lexicon, corpus.g2p_voice)
     strange = {
-        word: labels_of(ways, phones) - set(phones.inventory) for word, ways in lexicon.items() if phones.inventory
+        word: labels_of(ways, phones) - {*phones.inventory, *phones.training_map.values()}
+        for word, ways in lexicon.items()
+        if phones.inventory
     }
     for key, sentence in words.items():
         if unknown := sorted(set(sentence) - lexicon.keys()):

@@ -12,7 +12,7 @@ from phonetk.hmm.paths import token_phones
 from phonetk.hmm.search import Search
 from phonetk.io.data_dir import Utterance
 from phonetk.io.tsv import Table, write_tsv
-from phonetk.phones import PhoneSet
+from phonetk.phonetics.phone_set import PhoneSet
 from phonetk.scoring.error_rate import count_errors, error_rate
 from phonetk.settings import SearchSettings
 

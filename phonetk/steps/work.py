@@ -2,35 +2,27 @@
 
 import fcntl
 import hashlib
+import logging
 import os
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from phonetk.errors import PhonetkError
 from phonetk.io.audio import AUDIO_SUFFIXES
-from phonetk.io.config import Tree, load_settings, read_override, recipe_overrides
-from phonetk.io.files import write_text
+from phonetk.io.config import Tree, load_settings, read_override, recipe_overrides, validated
+from phonetk.io.files import read_json, real_path
 from phonetk.settings import Settings
+from phonetk.steps import format1
 from phonetk.steps.provenance import STAGES, Digests, Stamp, changed_file, changed_setting
 
-T = TypeVar("T")
+_SOURCE_SUFFIXES = (*AUDIO_SUFFIXES, ".textgrid", ".phn", ".lab", ".txt", ".ctm", ".scp", ".ort", ".pt", ".ptx")
 
-_SOURCE_SUFFIXES = (
-    *AUDIO_SUFFIXES,
-    ".textgrid",
-    ".phn",
-    ".lab",
-    ".txt",
-    ".ctm",
-    ".scp",
-    ".ort",
-    ".pt",
-    ".ptx",
-)
+
+log = logging.getLogger(__name__)
 
 
 class Options(msgspec.Struct):
@@ -60,19 +52,6 @@ class Options(msgspec.Struct):
         return load_settings(*layers, (self.config or "", self.config_contents), ("the options", given))
 
 
-def read_json(path: Path, kind: type[T]) -> T | None:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=kind)
-    except FileNotFoundError:
-        return None
-    except msgspec.DecodeError as error:
-        raise PhonetkError(f"{path}: corrupt ({error}); delete it and rerun from stage 0") from None
-
-
-def write_json(path: Path, value: object) -> None:
-    write_text(path, msgspec.json.format(msgspec.json.encode(value)).decode() + "\n")
-
-
 def lock(root: Path, descriptor: int) -> None:
     """The lock lasts until every process that shares the open file has closed it or died."""
     for _ in range(20):  # a run that was just killed takes a moment to die
@@ -91,17 +70,19 @@ class Work:
 
     @staticmethod
     def open(folder: Path) -> "Work":
-        root = folder.resolve()
-        options, settings = (
-            read_json(root / ".run/options.json", Options),
-            read_json(root / ".run/settings.json", Settings),
-        )
+        root = real_path(folder)
+        options, settings = read_json(root / ".run/options.json", Options), read_json(root / ".run/settings.json", dict)
         if options is None or settings is None:
             raise PhonetkError(f"{folder}: not a work directory; start with a recipe's run.sh")
-        return Work(root, options, settings)
+        if options.format_version == 1:
+            format1.upgrade_settings(settings)
+        return Work(root, options, validated(settings, str(root / ".run/settings.json")))
 
     def stamp(self, number: int) -> Stamp | None:
-        return read_json(self.private / f"stage{number}.json", Stamp)
+        stamp = read_json(self.private / f"stage{number}.json", Stamp)
+        if stamp and stamp.format_version == 1:
+            format1.upgrade_settings(stamp.settings)
+        return stamp
 
     def settings_of(self, number: int) -> dict[str, Any]:
         chosen = {name: msgspec.to_builtins(getattr(self.settings, name)) for name in STAGES[number].settings}
@@ -143,6 +124,12 @@ class Work:
             change = changed_file(stamp.outputs, self.digests.of_all(stamp.outputs))
         return change and f"{change} has changed since stage {number} ({STAGES[number].name}) ran"
 
+    def edited(self, number: int) -> list[str]:
+        """A stage's outputs that have been changed since it wrote them."""
+        stamp = self.stamp(number)
+        now = self.digests.of_all(stamp.outputs) if stamp else {}
+        return [name for name, digest in now.items() if stamp and digest != stamp.outputs[name]]
+
     def require(self, numbers: Iterable[int]) -> None:
         for number in sorted(numbers):
             if problem := self.problem(number):
@@ -152,6 +139,10 @@ class Work:
         """Moves a stage's outputs out of sight. The last set retired is kept, in case it was wanted."""
         stamp, attic = self.stamp(number), self.private / "outdated" / f"stage{number}"
         if stamp:
+            for name in self.edited(number):
+                kept = self.private / "edited" / f"{name}.{self.digests.of(name)}"
+                os.renames(self.root / name, kept)
+                log.warning("%s was edited and is now outdated: it is kept as %s", self.root / name, kept)
             for name in stamp.outputs:
                 if (self.root / name).exists():
                     os.renames(self.root / name, attic / name)

@@ -2,7 +2,9 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Container, Sequence
+from itertools import chain, pairwise
 
 from phonetk.errors import PhonetkError
 from phonetk.io.extras import require_extra
@@ -32,11 +34,8 @@ def _french_variants(word: str, phones: list[str]) -> list[tuple[str, ...]]:
     return variants
 
 
-def guess_pronunciations(words: Iterable[str], voice: str) -> Lexicon:
-    """Leaves out a word for which eSpeak has no phones."""
-    wanted = sorted(set(words))
-    if not wanted:
-        return {}
+def _phonemizer(voice: str) -> Callable[[list[str]], list[list[list[str]]]]:
+    """A function from texts to the phones of each of their words."""
     require_extra("g2p", "phonemizer", "espeakng_loader")
     import espeakng_loader
     from phonemizer.backend import EspeakBackend
@@ -50,8 +49,41 @@ def guess_pronunciations(words: Iterable[str], voice: str) -> Lexicon:
         backend = EspeakBackend(voice, language_switch="remove-flags", logger=quiet)
     except RuntimeError as error:
         raise PhonetkError(f"eSpeak NG cannot use the voice '{voice}': {error}") from None
+
+    def phonemize(texts: list[str]) -> list[list[list[str]]]:
+        spoken = backend.phonemize(texts, Separator(phone=" ", word="|"), True) if texts else []
+        return [[word.replace("-", "").split() for word in composed(text).split("|")] for text in spoken]
+
+    return phonemize
+
+
+def _letters_in_context(sentences: Sequence[Sequence[str]], wanted: set[str]) -> Counter[tuple[str, str]]:
+    """How often each word of one letter comes before each other word."""
+    pairs = (pair for sentence in sentences for pair in pairwise(sentence))
+    return Counter(pair for pair in pairs if len(pair[0]) == 1 and pair[0] in wanted)
+
+
+def guess_pronunciations(sentences: Sequence[Sequence[str]], known: Container[str], voice: str) -> Lexicon:
+    """For the words that are not `known`, less any for which eSpeak has no phones.
+
+    Alone, a letter is read as its name. So a word of one letter is also read before the words that follow it,
+    and the commonest of those readings comes first.
+    """
+    wanted = sorted({word for sentence in sentences for word in sentence if word not in known})
+    if not wanted:
+        return {}
+    phonemize = _phonemizer(voice)
+    readings: dict[str, Counter[tuple[str, ...]]] = {word: Counter() for word in wanted}
+    contexts = _letters_in_context(sentences, set(wanted))
+    for (pair, count), spoken in zip(contexts.items(), phonemize([" ".join(pair) for pair in contexts]), strict=True):
+        if len(spoken) > 1:
+            readings[pair[0]][tuple(spoken[0])] += count
+    for word, spoken in zip(wanted, phonemize(wanted), strict=True):
+        readings[word][tuple(chain.from_iterable(spoken))] += 0
+
     lexicon: Lexicon = {}
-    for word, spoken in zip(wanted, backend.phonemize(wanted, Separator(phone=" ", word="|"), True), strict=True):
-        if phones := composed(spoken).replace("|", " ").replace("-", "").split():
-            lexicon[word] = _french_variants(word, phones) if voice.startswith("fr") else [tuple(phones)]
+    for word, counts in readings.items():
+        for phones in (phones for phones, _ in counts.most_common() if phones):
+            ways = _french_variants(word, list(phones)) if voice.startswith("fr") else [phones]
+            lexicon[word] = list(dict.fromkeys([*lexicon.get(word, ()), *ways]))
     return lexicon

@@ -1,39 +1,24 @@
 """A written sentence as the words that were spoken."""
 
-import re
+import regex
 
-from num2words import num2words
+from phonetk.languages import primary
+from phonetk.text.numbers import spell_numbers
 
-from phonetk.errors import PhonetkError
-
-_BRACKETED = re.compile(r"\[[^\]]*\]|<[^>]*>|\{[^}]*\}")
-_WHOLLY_PARENTHESISED = re.compile(r"\s*\([^)]*\)\s*")
-_LETTER = r"(?:[^\W\d_]|[\u0300-\u036f])"
-_WORD = re.compile(rf"{_LETTER}+(?:['-]{_LETTER}+)*")
-_TOKEN = re.compile(r"(?:[\w\u0300-\u036f])+(?:['-][\w\u0300-\u036f]+)*")
+_BRACKETED = regex.compile(r"\[[^\]]*\]|<[^>]*>|\{[^}]*\}")
+_WHOLLY_PARENTHESISED = regex.compile(r"\s*\([^)]*\)\s*")
+# Vowel signs and joiners are part of a word. A sum's symbol that was not spelt out stays, as a word that no lexicon
+# has.
+_WORD = regex.compile(r"[\p{L}\p{M}]+(?:['-][\p{L}\p{M}]+)*")
+_TOKEN = regex.compile(r"[\p{L}\p{N}]\w*(?:['-]\w+)*|[$€£]")
 _SYMBOLS = {
     "en": {"%": "percent", "&": "and", "+": "plus", "@": "at"},
-    "fr": {
-        "%": "pour cent",
-        "&": "et",
-        "+": "plus",
-        "#": "dièse",
-        "*": "étoile",
-        "€": "euros",
-        "$": "dollars",
-    },
+    "fr": {"%": "pour cent", "&": "et", "+": "plus", "#": "dièse", "*": "étoile", "€": "euros", "$": "dollars"},
 }
 _ABBREVIATIONS = {
     "en": {"Mr": "mister", "Mrs": "missus", "Dr": "doctor"},
     "fr": {"M": "monsieur", "MM": "messieurs", "Mme": "madame", "Mlle": "mademoiselle", "etc": "et cetera"},
 }
-_NUMBERS = {
-    "en": r"(?P<whole>\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.(?P<fraction>\d+)|(?P<ordinal>st|nd|rd|th)\b)?",
-    "fr": r"(?P<whole>\d{1,3}(?:[ \u00a0\u202f.]\d{3})+(?!\d)|\d+)"
-    r"(?:,(?P<fraction>\d+)|(?P<ordinal>ers?|ère|re|ème|e)\b)?",
-}
-_ANY_NUMBER = r"(?P<whole>\d+)(?P<fraction>)(?P<ordinal>)"
-_MOST_DIGITS = 15
 
 
 def is_non_speech(text: str) -> bool:
@@ -41,32 +26,17 @@ def is_non_speech(text: str) -> bool:
     return bool(text.strip()) and (bool(_WHOLLY_PARENTHESISED.fullmatch(text)) or not _BRACKETED.sub("", text).strip())
 
 
-def _spelt_number(match: re.Match[str], language: str) -> str:
-    digits = re.sub(r"\D", "", match["whole"])
-    try:
-        if len(digits) > _MOST_DIGITS or (len(digits) > 1 and digits[0] == "0"):
-            words = " ".join(num2words(int(digit), lang=language) for digit in digits)
-        elif match["fraction"]:
-            words = num2words(f"{digits}.{match['fraction'][:_MOST_DIGITS]}", lang=language)
-        elif language == "en" and re.fullmatch(r"1[1-9]\d\d", match[0]):
-            words = num2words(int(digits), lang=language, to="year")
-        else:
-            words = num2words(int(digits), lang=language, to="ordinal" if match["ordinal"] else "cardinal")
-    except NotImplementedError:
-        raise PhonetkError(f"cannot spell numbers in the language '{language}'") from None
-    return f" {words.replace('premier', 'première') if match['ordinal'] in ('re', 'ère') else words} "
-
-
 def spoken_words(text: str, language: str | None) -> list[str]:
     """Lower-case words with inner apostrophes and hyphens kept. Numbers are spelt out if the language is known."""
+    language = primary(language)
     text = _BRACKETED.sub(" ", text).replace("’", "'").replace("ʼ", "'").replace("\u00ad", "")
     # Some corpora write elision as "l' homme".
-    text = re.sub(r"(?i)\b([cdjlmnst]|\w*qu)'\s+(?=\w)", r"\1'", text) if language == "fr" else text
+    text = regex.sub(r"(?i)\b([cdjlmnst]|\w*qu)'\s+(?=\w)", r"\1'", text) if language == "fr" else text
     if language:
         for short, full in _ABBREVIATIONS.get(language, {}).items():
-            text = re.sub(rf"\b{short}\b\.(?=\s+\w)" if len(short) == 1 else rf"\b{short}\b\.?", full, text)
+            text = regex.sub(rf"\b{short}\b\.(?=\s+\w)" if len(short) == 1 else rf"\b{short}\b\.?", full, text)
+        text = spell_numbers(text, language)
         text = text.translate({ord(symbol): f" {word} " for symbol, word in _SYMBOLS.get(language, {}).items()})
-        text = re.sub(_NUMBERS.get(language, _ANY_NUMBER), lambda match: _spelt_number(match, language), text)
     return _TOKEN.findall(text.lower())
 
 
@@ -75,7 +45,7 @@ def capitalised_inside(text: str) -> set[str]:
     if text.isupper():
         return set()
     found = set()
-    for sentence in re.split(r"(?<!\bM)[.!?:…«\"]+", _BRACKETED.sub(" ", text).replace("’", "'")):
+    for sentence in regex.split(r"(?<!\bM)[.!?:…«\"]+", _BRACKETED.sub(" ", text).replace("’", "'")):
         parts = [part for word in _WORD.findall(sentence) for part in word.split("'")]
         found |= {part for part in parts[1:] if len(part) > 1 and part[0].isupper()}
     return found
@@ -83,4 +53,4 @@ def capitalised_inside(text: str) -> set[str]:
 
 def proper_nouns(text: str, known: set[str]) -> list[str]:
     """`known` is `capitalised_inside` over a corpus, so that a name counts at the start of a sentence too."""
-    return sorted(set(re.findall(r"[^\W\d_]+(?:-[^\W\d_]+)*", text)) & known)
+    return sorted(set(regex.findall(r"[\p{L}\p{M}]+(?:-[\p{L}\p{M}]+)*", text)) & known)

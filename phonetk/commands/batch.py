@@ -1,0 +1,201 @@
+"""A packaged model over many recordings: one bad file is named, and the rest finish."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from phonetk.commands.catalogue import Catalogue, Entry
+from phonetk.commands.output_folder import PRIVATE, OutputFolder, short_key
+from phonetk.corpora.pairing import one_per_name
+from phonetk.errors import INPUT_ERRORS, PhonetkError, describe
+from phonetk.io.audio import AUDIO_SUFFIXES, read_audio
+from phonetk.io.files import files_under, real_path
+from phonetk.io.progress import progress_bar
+from phonetk.io.tsv import Cell, Table
+from phonetk.model.analysis import ANALYSIS_STEPS
+from phonetk.model.api import Labels, Model, Speaker
+from phonetk.phonetics.alphabets import Alphabet
+from phonetk.recogniser.speaker import pooled_spectra, spectrum_of
+from phonetk.steps.jobs import Jobs
+
+_FILES_PER_JOB = 8
+
+log = logging.getLogger(__name__)
+
+
+class ModelOptions(NamedTuple):
+    """The arguments of Model.load."""
+
+    folder: Path
+    labels: Labels = "model"
+    channel: int | None = None
+    language: str | None = None
+    alphabet: Alphabet | None = None
+
+
+@lru_cache(maxsize=1)
+def load_model(options: ModelOptions) -> Model:
+    """Once in each process."""
+    return Model.load(*options)
+
+
+@dataclass(frozen=True)
+class Item:
+    """One recording of a batch. Its files are written under `draft`, and then placed in `out`."""
+
+    audio: Path
+    entry: Entry
+    speaker: Speaker
+    draft: Path
+    out: OutputFolder
+
+    def output(self, suffix: str) -> Path:
+        """Where to write its file that ends so."""
+        return self.draft / (self.entry.stem + suffix)
+
+
+@dataclass(frozen=True)
+class Result:
+    """What was made of one recording, beside its files. A cell that is a Path names one of those.
+
+    `problems` make the exit status 1. `spared` is an earlier output that was the input here, and must stay.
+    """
+
+    rows: Mapping[str, Sequence[Sequence[Cell | Path]]] = field(default_factory=dict)
+    problems: Sequence[str] = ()
+    spared: Path | None = None
+
+
+Work = Callable[[Model, Item], Result]
+
+
+def recordings_under(folder: Path, out: Path) -> list[Path]:
+    """Without the clips and louder copies that phonetk has written among them."""
+    found = [file for file in files_under(folder) if file.suffix.lower() in AUDIO_SUFFIXES]
+    below = {parent for file in found for parent in file.parents if parent != folder and parent.is_relative_to(folder)}
+    outputs = [parent for parent in below if (parent / PRIVATE).is_dir()] + [folder] * (
+        real_path(out) == real_path(folder)
+    )
+    ours = {file for parent in outputs for file in OutputFolder(parent).written()}
+    return [file for file in found if file not in ours]
+
+
+def _speaker_spectra(channel: int | None, files: Sequence[Path]) -> np.ndarray | None:
+    spectra = []
+    for file in one_per_name(files, AUDIO_SUFFIXES):  # a recording kept in two formats counts once
+        try:
+            spectra.append(spectrum_of(read_audio(file, channel)))
+        except INPUT_ERRORS:
+            continue  # named when its own turn comes
+    return pooled_spectra(np.array(spectra)) if spectra else None
+
+
+def _attempt(options: ModelOptions, work: Work, alone: bool, items: Sequence[Item]) -> list[Result | PhonetkError]:
+    results: list[Result | PhonetkError] = []
+    with progress_bar(len(items) * (ANALYSIS_STEPS + 1), items[0].audio.name, shown=alone) as bar:
+        for item in items:
+            try:
+                results.append(work(replace(load_model(options), progress=bar.update), item))
+            except INPUT_ERRORS as error:
+                message = describe(error)
+                results.append(PhonetkError(message if str(item.audio) in message else f"{item.audio}: {message}"))
+            bar.update()
+    return results
+
+
+@dataclass
+class Batch:
+    """`failures` has a line for each file that could not be done."""
+
+    options: ModelOptions
+    paths: Sequence[Path]
+    out: Path
+    speakers: Literal["folder", "file"] = "folder"
+    jobs: int | None = None
+    failures: list[str] = field(default_factory=list)
+
+    @property
+    def model(self) -> Model:
+        return load_model(self.options)
+
+    def _files(self) -> list[Path]:
+        files: dict[Path, Path] = {}
+        for path in self.paths:
+            found = recordings_under(path, self.out) if path.is_dir() else [path]
+            if not found:
+                self.failures.append(f"{path}: no audio files here")
+            for file in found:
+                try:
+                    file.stat()
+                    files.setdefault(real_path(file), file)
+                except OSError as error:
+                    self.failures.append(describe(error))
+        return list(files.values())
+
+    def _speakers(self, files: list[Path], jobs: Jobs) -> list[Speaker]:
+        if self.speakers == "file":
+            return [Speaker(file.stem) for file in files]
+        folders = [Path(os.path.abspath(file)).parent for file in files]
+        groups: dict[Path, list[Path]] = {}
+        for folder, file in zip(folders, files, strict=True):
+            groups.setdefault(folder, []).append(file)
+        shared = {folder: group for folder, group in groups.items() if len(group) > 1}
+        measured = jobs.map(partial(_speaker_spectra, self.options.channel), list(shared.values()), "speakers")
+        spectra = dict(zip(shared, measured, strict=True))
+        return [Speaker(folder.name, spectra.get(folder)) for folder in folders]
+
+    def _results(self, items: list[Item], work: Work, jobs: Jobs) -> Iterator[tuple[Item, Result]]:
+        size = min(_FILES_PER_JOB, -(-len(items) // (4 * jobs.count)))
+        groups = [items[first : first + size] for first in range(0, len(items), size)]
+        done = jobs.map(partial(_attempt, self.options, work, len(items) == 1), groups, "recordings")
+        for group, results in zip(groups, done, strict=True):
+            for item, result in zip(group, results, strict=True):
+                if isinstance(result, PhonetkError):
+                    self.failures.append(str(result))
+                else:
+                    self.failures += [f"{item.audio}: {problem}" for problem in result.problems]
+                    yield item, result
+
+    def run(self, work: Work, kind: str, headers: Mapping[str, Sequence[str]]) -> int:
+        """Replaces the files of this `kind`, and the rows of these tables, for each recording that can be done.
+
+        Failures are named last, where no progress bar can hide them. Returns the exit status.
+        """
+        _ = self.model  # a bad model is one error, not one for each file
+        if files := self._files():
+            self._run(files, work, kind, headers)
+        for message in self.failures:
+            log.error("%s", message)
+        return int(bool(self.failures))
+
+    def _run(self, files: list[Path], work: Work, kind: str, headers: Mapping[str, Sequence[str]]) -> None:
+        folder = OutputFolder(self.out)
+        catalogue, any_done = Catalogue(folder), False
+        with folder.scratch() as scratch, Jobs(1 if len(files) == 1 else self.jobs) as jobs:
+            described = zip(files, catalogue.register(files), self._speakers(files, jobs), strict=True)
+            items = [Item(file, entry, who, scratch / short_key(entry.stem), folder) for file, entry, who in described]
+            try:
+                for item, result in self._results(items, work, jobs):
+                    any_done = True
+                    _keep(item, result, kind, headers, catalogue)
+            finally:
+                with folder.locked():
+                    for table, header in headers.items() if any_done else ():
+                        catalogue.write_table(table, header, scratch / "tables")
+
+
+def _keep(item: Item, result: Result, kind: str, headers: Mapping[str, Sequence[str]], catalogue: Catalogue) -> None:
+    with item.out.locked():
+        placed = item.out.place(item.entry.group(kind), item.draft, result.spared)
+
+        def final(cell: Cell | Path) -> Cell:
+            return str(placed[cell.relative_to(item.draft).as_posix()]) if isinstance(cell, Path) else cell
+
+        for table, rows in result.rows.items():
+            catalogue.set_rows(item.entry, table, Table(headers[table], ([*map(final, row)] for row in rows)))
