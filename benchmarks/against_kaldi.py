@@ -13,6 +13,7 @@ from scipy.signal.windows import dpss
 
 from benchmarks.kaldi import MFCC, Kaldi
 from benchmarks.measuring import ROOT, least_cpu, print_machine, print_table, python_cpu, run
+from phonetk.commands.run_model import run_model
 from phonetk.features.mfcc import mfcc
 from phonetk.features.multitaper import multitaper
 from phonetk.hmm.gmm_hmm import GmmHmm
@@ -24,8 +25,7 @@ from phonetk.io.records import load_record
 from phonetk.scoring.error_rate import error_rate
 from phonetk.scoring.outputs import Outputs, joined
 from phonetk.scoring.timing import share_within
-from phonetk.steps.inference import run_model
-from phonetk.steps.lang import Lang
+from phonetk.workdir.lang import Lang
 
 Row = list[object]
 BACKENDS = ("native", "pomegranate")

@@ -9,7 +9,7 @@ from phonetk.io.ctm import Labels, read_ctm
 from phonetk.io.data_dir import read_data_dir
 from phonetk.io.files import read_pairs, write_pairs, write_text
 from phonetk.segments import FRAME_ORIGIN, Segment
-from phonetk.steps.lang import Lang
+from phonetk.workdir.lang import Lang
 
 MFCC = "compute-mfcc-feats --use-energy=false --dither=0"
 _PASSES, _GROWING_PASSES = 40, 30

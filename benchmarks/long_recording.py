@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measuring import print_machine, print_table, run
-from phonetk.io.audio import write_wav
+from phonetk.audio.files import write_wav
 from phonetk.io.files import write_text
 from phonetk.io.labels import read_transcript
 from phonetk.io.tsv import read_tsv
 from phonetk.segments import SAMPLE_RATE
-from phonetk.steps.lang import Lang
 from phonetk.text.lexicon import CMUDICT, load_lexicon, split_unknown
 from phonetk.text.words import spoken_words
+from phonetk.workdir.lang import Lang
 
 
 def measure(work: Path, folder: Path) -> None:

@@ -10,8 +10,8 @@ import soxr
 from scipy.signal import butter, sosfiltfilt
 
 from benchmarks.measuring import print_table, run
+from phonetk.audio.files import write_wav
 from phonetk.events.targets import label_starts
-from phonetk.io.audio import write_wav
 from phonetk.io.ctm import read_ctm, read_events
 from phonetk.io.data_dir import Utterance, write_tables
 from phonetk.io.labels import read_phn, read_transcript
@@ -19,7 +19,7 @@ from phonetk.io.tsv import read_tsv
 from phonetk.model import Model, PhonetkError
 from phonetk.scoring import roc
 from phonetk.segments import SAMPLE_RATE
-from phonetk.steps.lang import Lang
+from phonetk.workdir.lang import Lang
 
 # Samples to (samples, rate, WAV subtype).
 Change = Callable[[np.ndarray], tuple[np.ndarray, int, str]]

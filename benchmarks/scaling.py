@@ -11,7 +11,7 @@ from pathlib import Path
 import soxr
 
 from benchmarks.measuring import ROOT, Cost, print_machine, print_table, run
-from phonetk.io.audio import read_audio, write_wav
+from phonetk.audio.files import read_audio, write_wav
 from phonetk.io.files import write_text
 from phonetk.io.labels import read_lab
 from phonetk.segments import SAMPLE_RATE

@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks.kills import results
 from benchmarks.measuring import ROOT, print_table, run
+from phonetk.audio.files import audio_duration
 from phonetk.events.filters import Filter, pick_peaks
-from phonetk.io.audio import audio_duration
 from phonetk.io.config import read_yaml, write_yaml
 from phonetk.io.ctm import read_ctm
 from phonetk.io.data_dir import Utterance
@@ -21,8 +21,8 @@ from phonetk.io.textgrid import TextGrid, Tier, write_textgrid
 from phonetk.scoring import roc
 from phonetk.scoring.timing import share_within
 from phonetk.segments import FINE_RATE, SAMPLE_RATE, Segment
-from phonetk.steps.lang import Lang
-from phonetk.steps.work import Work
+from phonetk.workdir.lang import Lang
+from phonetk.workdir.work import Work
 
 _STOPS = "p", "t", "k", "b", "d", "g"
 

@@ -12,3 +12,4 @@ features:
     revision: null          # a commit on the hub; null is a pinned one for the model above, and the latest for others
     follows_config: true    # false always standardises the samples and the layer's output, whatever the checkpoint says
   tapers: 3                 # Slepian tapers for the 1 ms stream
+  options: {}               # a front end's name: the settings that it declares for itself

@@ -20,6 +20,7 @@ def some(names: Iterable[str], most: int = 5) -> str:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
+    """ " (did you mean 'x'?)" with the nearest known word, or nothing."""
     close = difflib.get_close_matches(word, list(known), n=1)
     return f" (did you mean '{close[0]}'?)" if close else ""
 

@@ -23,6 +23,7 @@ class Segment(NamedTuple):
         return min(self.end, other.end) - max(self.start, other.start)
 
     def shifted(self, seconds: float) -> "Segment":
+        """So many seconds later."""
         return self._replace(start=self.start + seconds, end=self.end + seconds)
 
 

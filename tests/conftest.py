@@ -16,7 +16,9 @@ from phonetk.model import Model
 
 @pytest.fixture(scope="session")
 def shared_folder(tmp_path_factory):
-    """One folder for all of pytest's workers."""
+    """One folder for all of pytest's workers. PHONETK_TEST_RUNS names one that keeps its trained models between runs."""
+    if kept := os.environ.get("PHONETK_TEST_RUNS"):
+        return Path(kept)
     base = tmp_path_factory.getbasetemp()
     return base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base
 

@@ -6,8 +6,8 @@ import soxr
 from filelock import FileLock
 from helpers import ROOT, run
 
+from phonetk.audio.files import read_audio
 from phonetk.corpora.downloads import timit_sample
-from phonetk.io.audio import read_audio
 from phonetk.io.tsv import read_tsv
 from phonetk.model import Model
 

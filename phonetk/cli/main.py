@@ -15,6 +15,7 @@ _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", 
 
 
 def build_parser() -> Parser:
+    """The parser of every command."""
     parser = Parser(prog="phonetk", description="Find well-realized speech sounds and stop bursts in recordings.")
     parser.add_argument("--version", action="version", version=f"phonetk {__version__}")
     commands = Commands(parser)
@@ -41,6 +42,7 @@ def _prepare_process() -> None:
 
 
 def main() -> None:
+    """Runs one command, and turns bad input into one line and an exit status."""
     arguments = build_parser().parse_args()
     _prepare_process()
     try:

@@ -1,23 +1,14 @@
 """Commands that recipes run, and those that make or use a work directory."""
 
 import os
+from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 from phonetk.cli.parsing import Arguments, Commands, count, names
+from phonetk.workdir.stage_list import LAST_STAGE, STAGES
 
-# Command: (stage, module, function, summary).
-_STAGES = {
-    "make-features": (1, "make_features", "make_features", "10 ms features and the 1 ms stream"),
-    "train-mono": (2, "train_mono", "train_mono", "monophone HMMs"),
-    "train-elitist": (3, "train_elitist", "train_elitist", "the elitist iterations"),
-    "train-recogniser": (4, "train_recogniser", "train_recogniser", "the product's recogniser"),
-    "train-detectors": (5, "train_detectors", "train_detectors", "event detectors"),
-    "package": (6, "package", "package_model", "token confidence and exp/final"),
-    "run-test": (7, "run_test", "run_test", "every model on the test sets"),
-    "score": (8, "score", "score", "results and the report"),
-}
 _MODEL_RUNS = {
     "decode": (("hypothesis",), "recognise a data directory's phones, into OUT/hyp.ctm"),
     "force-align": (("phones", "words"), "align a data directory to its text, into OUT/ali.ctm"),
@@ -35,45 +26,35 @@ def _absolute(text: str) -> str:
 
 
 def _new(arguments: Arguments) -> None:
-    from phonetk.steps.new_recipe import new_recipe
+    from phonetk.commands.new_recipe import new_recipe
 
     new_recipe(arguments.recipe, arguments.folder)
 
 
 def _starter(arguments: Arguments) -> None:
-    from phonetk.steps.starter import build_starter
+    from phonetk.commands.starter import build_starter
 
     build_starter(arguments.corpus)
 
 
 def _begin_run(arguments: Arguments) -> None:
-    from phonetk.steps.begin_run import begin_run
+    from phonetk.workdir.begin_run import begin_run
 
     given = {name: value for name in _REMEMBERED if (value := getattr(arguments, name))}
     given |= {name: None for name in _REMEMBERED[:3] if given.get(name) in (_FORGET, [_FORGET])}
     begin_run(arguments.work, arguments.recipe, arguments.stage, arguments.stop_stage, given, arguments.lock_fd)
 
 
-def _prepare_data(arguments: Arguments) -> None:
-    from phonetk.steps.choose_corpus import prepare_corpus
-    from phonetk.steps.stage import run_stage
+def _stage(number: int, options: Sequence[str], arguments: Arguments) -> None:
+    from phonetk.workdir.running import run_stage
 
-    run_stage(arguments.work, 0, partial(prepare_corpus, arguments.reader, arguments.default_corpus))
-
-
-def _stage(arguments: Arguments) -> None:
-    from phonetk.steps.stage import run_stage
-
-    number, module, function, _ = _STAGES[arguments.command]
-    run_stage(
-        arguments.work,
-        number,
-        lambda stage: getattr(import_module(f"phonetk.steps.{module}"), function)(stage),
-    )
+    given = [getattr(arguments, option) for option in options]
+    # A stage that is already finished need not be imported.
+    run_stage(arguments.work, number, lambda stage: import_module(STAGES[number].module).run(stage, *given))
 
 
 def _run_model(arguments: Arguments) -> None:
-    from phonetk.steps.inference import run_model
+    from phonetk.commands.run_model import run_model
 
     run_model(
         arguments.exp,
@@ -86,12 +67,13 @@ def _run_model(arguments: Arguments) -> None:
 
 
 def _results(arguments: Arguments) -> None:
-    from phonetk.steps.score import pool_results
+    from phonetk.commands.results import pool_results
 
     pool_results(arguments.works, arguments.markdown, arguments.report)
 
 
 def register(commands: Commands) -> None:
+    """Adds the commands of recipes and work directories."""
     parser = commands.add(
         "starter", _starter, "build and cache an English model that other commands know as 'starter'", ""
     )
@@ -127,7 +109,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("recipe", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--stage", type=int, default=0)
-    parser.add_argument("--stop-stage", type=int, default=8)
+    parser.add_argument("--stop-stage", type=int, default=LAST_STAGE)
     parser.add_argument("--lock-fd", type=int, help="an open file to lock")
     parser.add_argument("--corpus", type=_absolute)
     parser.add_argument("--config", type=_absolute)
@@ -138,12 +120,16 @@ def register(commands: Commands) -> None:
     parser.add_argument("--cmd", choices=["local", "slurm"])
 
     parser = commands.add(
-        "prepare-data", _prepare_data, "stage 0: data directories from a corpus", "--reader timit work"
+        STAGES[0].name,
+        partial(_stage, 0, ("reader", "default_corpus")),
+        f"stage 0: {STAGES[0].summary}",
+        "--reader timit work",
     )
     parser.add_argument("work", type=Path)
     parser.add_argument("--reader", required=True, help="timit, bref, folder, or your own 'module:function'")
     parser.add_argument(
         "--default-corpus", choices=["timit-sample", "french-prompts", "toy"], help="used without --corpus"
     )
-    for name, (number, _, _, summary) in _STAGES.items():
-        commands.add(name, _stage, f"stage {number}: {summary}", "work").add_argument("work", type=Path)
+    for number, kind in list(STAGES.items())[1:]:
+        parser = commands.add(kind.name, partial(_stage, number, ()), f"stage {number}: {kind.summary}", "work")
+        parser.add_argument("work", type=Path)

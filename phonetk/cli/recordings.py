@@ -126,6 +126,7 @@ def _add_selection(parser: Parser, default_phones: str) -> None:
 
 
 def register(commands: Commands) -> None:
+    """Adds the commands on recordings."""
     parser = commands.add(
         "annotate",
         _annotate,

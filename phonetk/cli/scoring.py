@@ -9,7 +9,7 @@ from phonetk.cli.parsing import Arguments, Commands, Parser, count, names
 
 def _calling(module: str, function: str, *fields: str) -> Callable[[Arguments], None]:
     def run(arguments: Arguments) -> None:
-        getattr(import_module(f"phonetk.steps.{module}"), function)(*(getattr(arguments, field) for field in fields))
+        getattr(import_module(f"phonetk.commands.{module}"), function)(*(getattr(arguments, field) for field in fields))
 
     return run
 
@@ -26,6 +26,7 @@ def _add_scorer(commands: Commands, name: str, summary: str, example: str, *fiel
 
 
 def register(commands: Commands) -> None:
+    """Adds the scorers and the data directory tools."""
     hypothesis = "exp/mono/decode_test/hyp.ctm"
     _add_scorer(commands, "score-per", "phone error rate, from CTM or Kaldi text", hypothesis, "config")
     _add_scorer(

@@ -13,7 +13,7 @@ _MFCC_OPTIONS = ("num_ceps", "num_mel_bins", "low_freq", "high_freq")
 def _write(
     arguments: Arguments, entries: Iterable[Any], function: Callable[[Any], Any] = lambda matrix: matrix
 ) -> None:
-    from phonetk.steps.table_tools import transform
+    from phonetk.commands.table_tools import transform
 
     transform(entries, function, arguments.wspecifier, arguments.compress)
 
@@ -26,7 +26,7 @@ def _feature_settings(arguments: Arguments, **changes: Any) -> Any:
 
 
 def _waves(arguments: Arguments, rate: int = 16000) -> Iterable[Any]:
-    from phonetk.steps.table_tools import read_waves
+    from phonetk.commands.table_tools import read_waves
 
     return read_waves(arguments.rspecifier, arguments.channel, rate, arguments.segments)
 
@@ -55,8 +55,8 @@ def _compute_feats(arguments: Arguments) -> None:
 
 
 def _add_deltas(arguments: Arguments) -> None:
+    from phonetk.commands.table_tools import read_features
     from phonetk.features.transforms import add_deltas
-    from phonetk.steps.table_tools import read_features
 
     _write(
         arguments,
@@ -72,13 +72,13 @@ def _copy_feats(arguments: Arguments) -> None:
 
 
 def _compute_cmvn_stats(arguments: Arguments) -> None:
-    from phonetk.steps.table_tools import speaker_stats
+    from phonetk.commands.table_tools import speaker_stats
 
     _write(arguments, speaker_stats(arguments.rspecifier, arguments.spk2utt))
 
 
 def _apply_cmvn(arguments: Arguments) -> None:
-    from phonetk.steps.table_tools import normalised
+    from phonetk.commands.table_tools import normalised
 
     _write(arguments, normalised(arguments.stats, arguments.rspecifier, arguments.utt2spk, arguments.norm_vars))
 
@@ -100,6 +100,7 @@ def _add_audio(parser: Parser) -> Parser:
 
 
 def register(commands: Commands) -> None:
+    """Adds the commands on Kaldi tables."""
     parser = _add_audio(commands.add("compute-mfcc", _compute_mfcc, "Kaldi-compatible MFCCs", "scp:wav.scp ark:-"))
     for name in _MFCC_OPTIONS:
         parser.add_argument(f"--{name.replace('_', '-')}", metavar="N")

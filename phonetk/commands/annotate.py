@@ -41,6 +41,7 @@ class Given:
     grid: TextGrid | None
 
     def tier(self, chosen: str | None, usual: Sequence[str] = ()) -> list[Segment] | None:
+        """The labelled intervals of the chosen tier, or of the one with a usual name; None if there is none."""
         if self.grid is None:
             if chosen:
                 raise PhonetkError(f"no TextGrid beside it, so no tier '{chosen}'")
@@ -65,6 +66,8 @@ def annotate_one(tiers: Sequence[str], model: Model, given: Given) -> Annotation
 
 @dataclass(frozen=True)
 class Aligning:
+    """The options of `align`, and how they align one recording."""
+
     text: str | None
     tiers: Sequence[str]
     phones: bool

@@ -10,19 +10,19 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from phonetk.audio.files import AUDIO_SUFFIXES, read_audio
 from phonetk.commands.catalogue import Catalogue, Entry
 from phonetk.commands.output_folder import PRIVATE, OutputFolder, short_key
 from phonetk.corpora.pairing import one_per_name
 from phonetk.errors import INPUT_ERRORS, PhonetkError, describe
-from phonetk.io.audio import AUDIO_SUFFIXES, read_audio
 from phonetk.io.files import files_under, real_path
 from phonetk.io.progress import progress_bar
 from phonetk.io.tsv import Cell, Table
+from phonetk.jobs.pool import Jobs
 from phonetk.model.analysis import ANALYSIS_STEPS
 from phonetk.model.api import Labels, Model, Speaker
 from phonetk.phonetics.alphabets import Alphabet
 from phonetk.recogniser.speaker import pooled_spectra, spectrum_of
-from phonetk.steps.jobs import Jobs
 
 _FILES_PER_JOB = 8
 
@@ -122,6 +122,7 @@ class Batch:
 
     @property
     def model(self) -> Model:
+        """Loaded once in each process."""
         return load_model(self.options)
 
     def _files(self) -> list[Path]:

@@ -54,6 +54,8 @@ def _preferred_stems(files: Sequence[Path]) -> list[Path]:
 
 
 class Catalogue:
+    """The record that an output folder keeps of its recordings."""
+
     def __init__(self, folder: OutputFolder) -> None:
         self.folder = folder
         self._path = folder.private / "recordings.json"

@@ -3,9 +3,9 @@
 from functools import partial
 from pathlib import Path
 
+from phonetk.audio.files import read_original, wav_subtype, write_wav
 from phonetk.commands.batch import Batch, Item, Result
 from phonetk.corpora.records import key_part
-from phonetk.io.audio import read_original, wav_subtype, write_wav
 from phonetk.io.tsv import Cell
 from phonetk.model import Measurement, Model, Selection
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from phonetk.events.peaks import Peaks
 from phonetk.hmm.graphs import STATES_PER_PHONE
 from phonetk.hmm.paths import token_bounds, token_phones
-from phonetk.hmm.search import own_frames, same_label_states, token_means
+from phonetk.hmm.search import frames_on_path, same_label_states, token_means
 from phonetk.nets.logistic import fit_logistic
 from phonetk.nets.network import Network, sigmoid
 from phonetk.phonetics.phone_set import PhoneSet
@@ -38,25 +39,25 @@ class PhonePosteriors:
         labels: list[str],
         phones: PhoneSet,
     ) -> "PhonePosteriors":
+        """From a search's state posteriors and a Hearing's scores, both (frames, states)."""
         alike = same_label_states([phones.scoring_label(label) for label in labels])
         return PhonePosteriors(posteriors @ alike, np.exp(scores) @ (np.exp(log_priors)[:, None] * alike))
 
 
 def token_evidence(
-    states: np.ndarray, times: np.ndarray, posteriors: PhonePosteriors, peaks: np.ndarray, stops: np.ndarray
+    states: np.ndarray, times: np.ndarray, posteriors: PhonePosteriors, peaks: Peaks, stops: np.ndarray
 ) -> np.ndarray:
     """Shape (tokens, features) for a path with token `times`. `peaks` are the detector's; `stops` flags phones."""
     bounds, sequence = token_bounds(states), token_phones(states)
     columns = []
     for by_phone in (posteriors.searched, posteriors.framewise):
-        own = own_frames(by_phone, states)
-        columns += [_logit(token_means(own, bounds)), _logit(np.maximum.reduceat(own, bounds[:-1]))]
-    certainty = token_means(own_frames(posteriors.searched, states), bounds)
+        along_path = frames_on_path(by_phone, states)
+        columns += [_logit(token_means(along_path, bounds)), _logit(np.maximum.reduceat(along_path, bounds[:-1]))]
+    certainty = token_means(frames_on_path(posteriors.searched, states), bounds)
     around = np.pad(certainty, 1, constant_values=1)
     frames = np.diff(bounds)
     columns += [certainty, around[:-2], around[2:], np.log(frames), frames == STATES_PER_PHONE]
-    low, high = np.searchsorted(peaks[:, 0], [times[:-1] - _BURST_REACH, times[1:]])
-    burst = np.array([peaks[first:last, 1].max(initial=0) for first, last in zip(low, high, strict=True)])
+    burst = peaks.best_between(times[:-1] - _BURST_REACH, times[1:])
     columns += [stops[sequence], stops[sequence] * burst, ~stops[sequence] * burst]
     return np.column_stack([*columns, _PHONE_FEATURE * np.eye(len(stops))[sequence]]).astype(np.float32)
 

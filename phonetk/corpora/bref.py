@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from phonetk.audio.files import AUDIO_SUFFIXES, audio_duration
 from phonetk.corpora.folder import read_tree
 from phonetk.corpora.pairing import stem
 from phonetk.corpora.records import Corpus
-from phonetk.io.audio import AUDIO_SUFFIXES, audio_duration
 from phonetk.io.files import files_under
 from phonetk.io.labels import ROUNDING
 from phonetk.settings import CorpusSettings

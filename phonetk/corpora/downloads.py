@@ -35,6 +35,7 @@ Route = Callable[[Path], Path]
 
 
 def tree_digest(root: Path, suffixes: Sequence[str]) -> str:
+    """The SHA-256 of the names and contents of the files with these suffixes."""
     digest = hashlib.sha256()
     for file in files_under(root):
         if file.suffix in suffixes:
@@ -106,6 +107,7 @@ def _timit_from_conda(scratch: Path) -> Path:
 
 
 def timit_sample() -> Path:
+    """The folder of NLTK's TIMIT sample."""
     homes = [Path(home) for home in os.environ.get("NLTK_DATA", "").split(os.pathsep) if home]
     homes.append(Path.home() / "nltk_data")
     homes += [
@@ -155,6 +157,7 @@ def _french_with_transcripts(sounds: Path) -> Path:
 
 
 def french_prompts() -> Path:
+    """The folder of Asterisk's French prompts, with a transcript beside each."""
     routes: dict[str, Route] = {
         "Asterisk": lambda scratch: _download(_FRENCH_URL, None, scratch),
         "Debian": _french_from_debian,

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from phonetk.audio.files import AUDIO_SUFFIXES
 from phonetk.corpora.kaldi_dir import read_kaldi_dirs
 from phonetk.corpora.pairing import one_per_name, pair_by_name, speaker_folder, stem
 from phonetk.corpora.records import Corpus, Recording, key_part
 from phonetk.errors import PhonetkError
-from phonetk.io.audio import AUDIO_SUFFIXES
 from phonetk.io.ctm import read_ctm
 from phonetk.io.files import files_under
 from phonetk.segments import Segment
@@ -68,6 +68,7 @@ def read_tree(root: Path, files: list[Path], settings: CorpusSettings, suffixes:
 
 
 def read_folder(root: Path, settings: CorpusSettings) -> Corpus:
+    """A Kaldi data directory, or any tree of audio with labels or transcripts."""
     if (root / "wav.scp").exists() or (root / "train" / "wav.scp").exists():
         return read_kaldi_dirs(root)
     files = list(files_under(root))

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from phonetk.corpora.records import Corpus, Recording
 from phonetk.io.ctm import read_ctm
-from phonetk.io.data_dir import SOME_PHONES, optional_pairs, read_data_dir, require_keys
+from phonetk.io.data_dir import PHONES, SOME_PHONES, optional_pairs, read_data_dir, require_keys
 from phonetk.io.streams import is_command
 
 
 def _recordings(folder: Path, sets: tuple[str, ...]) -> list[Recording]:
-    ctm = folder / (SOME_PHONES if (folder / SOME_PHONES).exists() else "phones.ctm")
+    ctm = folder / (SOME_PHONES if (folder / SOME_PHONES).exists() else PHONES)
     phones = read_ctm(ctm) if ctm.exists() else {}
     sexes = optional_pairs(folder / "spk2gender")
     utterances = read_data_dir(folder)
@@ -28,6 +28,7 @@ def _recordings(folder: Path, sets: tuple[str, ...]) -> list[Recording]:
 
 
 def read_kaldi_dirs(root: Path) -> Corpus:
+    """A recording for each utterance, in its set if the folders give a split."""
     if (root / "wav.scp").exists():
         recordings = _recordings(root, ())
     else:

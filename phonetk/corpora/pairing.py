@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from phonetk.audio.files import AUDIO_SUFFIXES
 from phonetk.errors import PhonetkError, some
-from phonetk.io.audio import AUDIO_SUFFIXES
 from phonetk.io.files import composed
 
 _FORMAT_FOLDERS = {"wav", "wavs", "wave", "audio", "audios", "sound", "sounds", "flac", "sph", "recordings"}
@@ -49,8 +49,14 @@ def pair_by_name(audio: Sequence[Path], labels: Sequence[Path], suffixes: Sequen
     audio_folders = {file.parent for file in audio}
     offers: dict[Path, list[Path]] = {}
     for label in labels:
-        own = beside.get((label.parent, stem(label))) or beside.get((label.parent, stem(label).casefold()))
-        namesakes = [own] if own else [] if label.parent in audio_folders else by_name.get(stem(label).casefold(), [])
+        neighbour = beside.get((label.parent, stem(label))) or beside.get((label.parent, stem(label).casefold()))
+        namesakes = (
+            [neighbour]
+            if neighbour
+            else []
+            if label.parent in audio_folders
+            else by_name.get(stem(label).casefold(), [])
+        )
         distances = [_distance(file, label) for file in namesakes]
         least = min(distances, default=0)
         nearest = [file for file, distance in zip(namesakes, distances, strict=True) if distance == least]
@@ -59,8 +65,8 @@ def pair_by_name(audio: Sequence[Path], labels: Sequence[Path], suffixes: Sequen
         if nearest:
             offers.setdefault(nearest[0], []).append(label)
     pairs = {}
-    for file, own_labels in offers.items():
-        ranked = sorted(((suffixes.index(label.suffix.lower()), _distance(file, label)), label) for label in own_labels)
+    for file, offered in offers.items():
+        ranked = sorted(((suffixes.index(label.suffix.lower()), _distance(file, label)), label) for label in offered)
         if len(ranked) > 1 and ranked[0][0] == ranked[1][0]:
             raise PhonetkError(f"{file}: both {ranked[0][1]} and {ranked[1][1]} could be its labels")
         pairs[file] = ranked[0][1]

@@ -9,8 +9,8 @@ from typing import Literal
 
 import numpy as np
 
+from phonetk.audio.files import audio_duration, open_audio
 from phonetk.errors import PhonetkError
-from phonetk.io.audio import audio_duration, open_audio
 from phonetk.io.data_dir import SEGMENT_OVERSHOOT
 from phonetk.io.files import composed
 from phonetk.io.labels import check_labels, read_lab, read_phn, read_transcript
@@ -73,8 +73,8 @@ def key_part(name: str) -> str:
 
 def _inside(segments: list[Segment], start: float, end: float) -> list[Segment]:
     first, last = (bisect_left(segments, time, key=lambda s: (s.start + s.end) / 2) for time in (start, end))
-    own = segments[first:last]
-    return [Segment(max(s.start, start) - start, min(s.end, end) - start, s.label) for s in own]
+    inside = segments[first:last]
+    return [Segment(max(s.start, start) - start, min(s.end, end) - start, s.label) for s in inside]
 
 
 def _lone_tier_holds(grid: TextGrid, path: Path) -> Literal["phones", "words", "utterances"]:
@@ -105,14 +105,14 @@ def _from_textgrid(path: Path, duration: float, settings: CorpusSettings) -> lis
             return [Spoken(duration, text=" ".join(word.label for word in lone.labelled))]
         tier, cuts = (lone, None) if holds == "phones" else (None, lone)
     phones = check_labels(tier.labelled, duration, path) if tier else None
-    marks = find_tier(grid, settings.burst_tier, (), path)
+    marks = find_tier(grid, settings.burst_tier, (), path, required=False)  # bursts may be marked in some files only
     bursts = [mark.start for mark in (marks.entries if marks.points else marks.labelled)] if marks else None
     if cuts is None:
         return [Spoken(duration, None, phones, None, bursts)]
     spoken = []
     for (start, end, _, _), cut in zip(check_labels(cuts.labelled, duration, path), cuts.labelled, strict=True):
-        own_bursts = bursts and [time - start for time in bursts if start <= time < end]
-        spoken.append(Spoken(end - start, (start, end), phones and _inside(phones, start, end), cut.label, own_bursts))
+        cut_bursts = bursts and [time - start for time in bursts if start <= time < end]
+        spoken.append(Spoken(end - start, (start, end), phones and _inside(phones, start, end), cut.label, cut_bursts))
     return spoken
 
 
@@ -121,6 +121,7 @@ _shared_duration = lru_cache(maxsize=1)(audio_duration)
 
 
 def read_utterances(recording: Recording, settings: CorpusSettings) -> list[Spoken]:
+    """A recording's utterances, with their labels checked against the audio."""
     span = recording.span
     duration = (_shared_duration if span else audio_duration)(recording.audio)
     if span:

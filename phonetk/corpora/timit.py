@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
+from phonetk.audio.files import AUDIO_SUFFIXES
 from phonetk.corpora.pairing import one_per_name, stem
 from phonetk.corpora.records import Corpus, Recording
 from phonetk.errors import PhonetkError
-from phonetk.io.audio import AUDIO_SUFFIXES
 from phonetk.io.files import files_under
 from phonetk.settings import CorpusSettings
 
@@ -25,6 +25,7 @@ def _sets(speaker: str, folders: list[str], settings: CorpusSettings) -> tuple[s
 
 
 def read_timit(root: Path, settings: CorpusSettings) -> Corpus:
+    """Every sentence, in its standard sets."""
     files = [
         file
         for file in files_under(root)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from scipy.signal import lfilter
 
-from phonetk.io.audio import write_wav
+from phonetk.audio.files import write_wav
 from phonetk.io.files import write_text
 from phonetk.segments import SAMPLE_RATE
 

@@ -1,6 +1,7 @@
 """One round of the elitist loop for one utterance: which tokens stay elite, and how the round went."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,18 +12,20 @@ COUNTS = ("tokens", "ok", "substituted", "omitted", "inserted")
 TOKENS, OK, SUBSTITUTED, OMITTED, INSERTED = range(5)
 
 
-def relabel(
-    reference: Sequence[Segment],
-    demoted: Sequence[bool],
-    hypothesis: Sequence[Segment],
-    hypothesis_demoted: Sequence[bool],
-    targets: Collection[str],
-) -> tuple[list[bool], np.ndarray]:
+class Tokens(NamedTuple):
+    """An utterance's phones under their plain labels, and whether each is demoted."""
+
+    segments: Sequence[Segment]
+    demoted: Sequence[bool]
+
+
+def relabel(labelled: Tokens, recognised: Tokens, targets: Collection[str]) -> tuple[list[bool], np.ndarray]:
     """The new demotion flags, and COUNTS for all phones and for the targets, shape (2, 5).
 
     A token stays elite only if it was elite and its own elite model recognised it. Labels carry
     no context, so a confusion between one phone's contexts is correct.
     """
+    (reference, demoted), (hypothesis, hypothesis_demoted) = labelled, recognised
     partner = warp(reference, hypothesis)
     counts = np.zeros((2, len(COUNTS)), np.int64)
 

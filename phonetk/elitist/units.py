@@ -21,6 +21,7 @@ class Units:
 
     @staticmethod
     def of(labels: Sequence[str], phones: PhoneSet, with_contexts: bool) -> "Units":
+        """One unit for each phone; `with_contexts`, a target has one for each class of following sound."""
         classes = list(phones.contexts.values()) if with_contexts else []
         contexts = [next((c for c, vowels in enumerate(classes) if label in vowels), len(classes)) for label in labels]
         sizes = [len(classes) + 1 if label in phones.targets else 1 for label in labels]
@@ -28,6 +29,7 @@ class Units:
 
     @property
     def count(self) -> int:
+        """The number of elite units."""
         return int(self.first[-1])
 
     @property
@@ -36,5 +38,6 @@ class Units:
         return np.repeat(np.arange(len(self.first) - 1), np.diff(self.first)).tolist()
 
     def elite_units(self, sequence: np.ndarray) -> np.ndarray:
+        """The elite unit of each token in a sequence of phones, shape (tokens,)."""
         following = np.append(self.contexts[sequence[1:]], self.no_vowel)
         return self.first[sequence] + np.where(np.diff(self.first)[sequence] > 1, following, 0)

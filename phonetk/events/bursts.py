@@ -7,6 +7,7 @@ import numpy as np
 from phonetk.events.contours import Contours, symmetric_edges
 from phonetk.events.filters import PEAK_SPACING_MS, Filter, keep_apart, pick_peaks
 from phonetk.events.locator import BURST, Locator
+from phonetk.events.peaks import Peaks
 from phonetk.hmm.graphs import STATES_PER_PHONE
 from phonetk.nets.network import Network, sigmoid
 from phonetk.phonetics.phone_set import PhoneSet
@@ -32,6 +33,7 @@ def broad_posteriors(posteriors: np.ndarray, labels: list[str], phones: PhoneSet
 
 
 def frames_at(milliseconds: np.ndarray, frames: int) -> np.ndarray:
+    """The 10 ms frame that holds each moment, out of `frames`."""
     return np.clip((milliseconds / FINE_RATE - FRAME_ORIGIN) // FRAME_SHIFT, 0, frames - 1).astype(int)
 
 
@@ -45,6 +47,7 @@ class Proposals:
 
     @staticmethod
     def of(stream: np.ndarray, contours: Contours, proposer: Filter | None, broad: np.ndarray) -> "Proposals":
+        """From the 1 ms stream with its bands, and `broad_posteriors`."""
         places = pick_peaks(proposer(stream)) if proposer and len(broad) else np.zeros(0, int)
         # A clip may be cut right at a burst, where the filter sees no rise.
         if len(stream) < LONGEST_CLIP_MS and len(places) and places[0] > PEAK_SPACING_MS // 2:
@@ -86,6 +89,7 @@ class BurstDetector:
     clip_calibration: Network
 
     def without(self, fold: int) -> "BurstDetector":
+        """The part that never saw this fold."""
         return replace(self, networks=[self.networks[fold]])
 
     def _probabilities(self, proposals: Proposals, places: np.ndarray) -> np.ndarray:
@@ -97,8 +101,8 @@ class BurstDetector:
         logits = np.mean([network(features) for network in networks], axis=0)
         return sigmoid(calibration(logits)[:, 0].astype(np.float64))
 
-    def detect(self, proposals: Proposals, locator: Locator) -> np.ndarray:
-        """Rows of (seconds, probability) in time order, down to about LOWEST_SCORE."""
+    def detect(self, proposals: Proposals, locator: Locator) -> Peaks:
+        """Probabilities down to about LOWEST_SCORE."""
         scores = np.zeros(len(proposals.places))
         for first in range(0, len(scores), _BLOCK):
             block = slice(first, first + _BLOCK)
@@ -108,10 +112,10 @@ class BurstDetector:
         # Again from there, so that the time hardly depends on which of a burst's peaks proposed it.
         places = locator.locate(proposals.contours, places, BURST, _PEAK_SPREAD_MS)
         places = np.maximum(places - locator.burst_lead, 0)
-        found = np.column_stack([places / FINE_RATE, scores[likely]])[np.argsort(places, kind="stable")]
-        places = np.round(found[:, 0] * FINE_RATE).astype(np.int64)
-        distinct = keep_apart(places, found[:, 1], PEAK_SPACING_MS)
+        found = Peaks(places / FINE_RATE, scores[likely])[np.argsort(places, kind="stable")]
+        milliseconds = np.round(found.times * FINE_RATE).astype(np.int64)
+        distinct = keep_apart(milliseconds, found.scores, PEAK_SPACING_MS)
         found = found[distinct]
         # Two releases this close are mostly one stop's, and the lesser is seldom the one that is labelled.
-        found[~keep_apart(places[distinct], found[:, 1], _ONE_RELEASE_MS), 1] *= _LESSER_RELEASE
+        found.scores[~keep_apart(milliseconds[distinct], found.scores, _ONE_RELEASE_MS)] *= _LESSER_RELEASE
         return found

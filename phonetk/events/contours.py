@@ -56,6 +56,7 @@ def _running_maximum(values: np.ndarray, reach: int) -> np.ndarray:
 
 
 def symmetric_edges(*offsets: int) -> np.ndarray:
+    """Edges in ms at 0 and at these offsets on either side."""
     return np.array([*(-offset for offset in reversed(offsets)), 0, *offsets])
 
 
@@ -71,11 +72,11 @@ def _describe(values: np.ndarray, level: np.ndarray, places: np.ndarray, edges: 
             for column in range(width):
                 sums[row + 1, column] = sums[row, column] + values[source, column]
         for member, place in enumerate(places[group]):
-            own_level = level[min(max(place, 0), last)]
+            local_level = level[min(max(place, 0), last)]
             for b in range(len(edges) - 1):
                 low, high = np.uint64(place + edges[b] - first), np.uint64(place + edges[b + 1] - first)
                 share = np.float32(1 / (edges[b + 1] - edges[b]))
                 for column in range(width):
                     mean = (sums[high, column] - sums[low, column]) * share
-                    out[group, member, b * width + column] = mean - own_level if column < _ENERGY_COLUMNS else mean
+                    out[group, member, b * width + column] = mean - local_level if column < _ENERGY_COLUMNS else mean
     return out

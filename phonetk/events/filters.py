@@ -46,6 +46,7 @@ def normal_equations(windows: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 
 def solve_filter(equations: np.ndarray, columns: int) -> Filter:
+    """The least-squares filter on so many columns, from summed `normal_equations`."""
     taps = np.linalg.solve(equations[:, :-1] + _RIDGE * np.eye(len(equations)), equations[:, -1])
     return Filter(taps.reshape(-1, columns))
 
@@ -78,10 +79,12 @@ class RecursiveLeastSquares:
         self._inverse = np.eye(len(self._taps)) / _RIDGE
 
     def update(self, windows: np.ndarray, target: np.ndarray) -> None:
+        """Learns from one utterance's `regression`."""
         _recursive_updates(windows, target, self._taps, self._inverse)
 
     @property
     def filter(self) -> Filter:
+        """The solution so far."""
         return Filter(self._taps.reshape(-1, self._columns).copy())
 
 

@@ -21,6 +21,7 @@ _BLOCK = 128
 
 
 def head_count(phones: int) -> int:
+    """The network's outputs for so many phones."""
     return _FIRST_PHONE_HEAD + 2 * phones
 
 

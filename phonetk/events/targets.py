@@ -2,11 +2,14 @@
 
 import itertools
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from phonetk.features.multitaper import ENERGY, HIGH_ENERGY
+from phonetk.phonetics.phone_set import PhoneSet
 from phonetk.segments import FINE_RATE, Segment
+from phonetk.settings import Transition
 
 _BEFORE_MS, _AFTER_MS = 12, 4
 _ONSET_SEARCH_MS = np.arange(-4, 13)
@@ -14,10 +17,12 @@ _MIN_RISE = 1.2  # natural-log units of energy, about 5 dB
 
 
 def label_starts(phones: Sequence[Segment], labels: Collection[str]) -> np.ndarray:
+    """Where each phone with one of these labels starts."""
     return np.array([phone.start for phone in phones if phone.label in labels])
 
 
 def transition_times(phones: Sequence[Segment], left: Collection[str], right: Collection[str]) -> np.ndarray:
+    """Where a phone of `left` gives way to one of `right`."""
     pairs = itertools.pairwise(phones)
     return np.array([after.start for before, after in pairs if before.label in left and after.label in right])
 
@@ -60,3 +65,19 @@ def bursts_inside(phones: Sequence[Segment], stops: Collection[str], stream: np.
             if rise[best] >= _MIN_RISE:
                 times.append(places[best] / FINE_RATE)
     return np.array(times)
+
+
+@dataclass(frozen=True)
+class EventKind:
+    """Bursts, or a transition between two classes of phones."""
+
+    phones: PhoneSet
+    transition: Transition | None = None
+
+    def times(self, labels: Sequence[Segment], bursts: np.ndarray) -> np.ndarray:
+        """The seconds of these events in an utterance."""
+        if self.transition is None:
+            return bursts
+        return transition_times(
+            labels, self.phones.members(self.transition.left), self.phones.members(self.transition.right)
+        )

@@ -7,7 +7,7 @@ from phonetk.events.bursts import POSTERIOR_FEATURES
 from phonetk.events.contours import Contours
 from phonetk.events.locator import BURST, EDGES, head_count
 from phonetk.nets.network import Network
-from phonetk.nets.training import Batch, train_network
+from phonetk.nets.training import Batch, Shape, train_network
 from phonetk.settings import NetSettings
 
 _PEAKS = 256
@@ -33,7 +33,7 @@ def train_classifier(features: np.ndarray, outcomes: np.ndarray, settings: NetSe
     def loss(outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
         return torch.nn.functional.binary_cross_entropy_with_logits(outputs.flatten(), targets)
 
-    return train_network(draw, loss, [[0], [0]], 1, len(kinds[0]) / _PEAKS, settings, seed)
+    return train_network(draw, loss, Shape([[0], [0]], 1), len(kinds[0]) / _PEAKS, settings, seed)
 
 
 def train_locator(contours: Contours, landmarks: np.ndarray, phones: int, settings: NetSettings) -> Network:
@@ -50,4 +50,4 @@ def train_locator(contours: Contours, landmarks: np.ndarray, phones: int, settin
         scores = outputs.gather(2, heads[:, None].expand(-1, 1 + _RIVALS, -1)).sum(dim=2)
         return -scores.log_softmax(dim=1)[:, 0].mean()
 
-    return train_network(draw, loss, [[0], [0]], head_count(phones), len(landmarks) / _LANDMARKS, settings, 0)
+    return train_network(draw, loss, Shape([[0], [0]], head_count(phones)), len(landmarks) / _LANDMARKS, settings, 0)

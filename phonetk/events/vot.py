@@ -5,6 +5,8 @@ import numpy as np
 from phonetk.events.bursts import BROAD_CLASSES, Proposals, frames_at
 from phonetk.events.contours import LOW_BAND
 from phonetk.events.locator import VOICE_ONSET, Locator
+from phonetk.events.peaks import Peaks
+from phonetk.events.stop import Landmark, Stop
 from phonetk.segments import FINE_RATE, FRAME_ORIGIN, FRAME_SHIFT, SAMPLE_RATE
 
 SONORANTS = ("nasal", "approximant", "vowel")
@@ -45,8 +47,9 @@ def _voicing_lead(samples: np.ndarray, low_band: np.ndarray, sonorant: np.ndarra
     return int(lead)
 
 
-def voice_onset_times(bursts: np.ndarray, samples: np.ndarray, proposals: Proposals, locator: Locator) -> np.ndarray:
-    """Seconds for each burst; NaN where a pause, a fricative or another stop comes before any voicing."""
+def measure_stops(peaks: Peaks, samples: np.ndarray, proposals: Proposals, locator: Locator) -> list[Stop]:
+    """Each burst with the voicing after it and, if voicing runs through it, before."""
+    bursts = peaks.times
     by_class = proposals.broad.sum(axis=2)
     sonorant = by_class[:, [BROAD_CLASSES.index(name) for name in SONORANTS]].sum(axis=1)
     blocked = by_class[:, [BROAD_CLASSES.index(name) for name in ("closure", "silence", "fricative")]].sum(axis=1)
@@ -60,9 +63,12 @@ def voice_onset_times(bursts: np.ndarray, samples: np.ndarray, proposals: Propos
             rough[index] = max(onset * FINE_RATE, places[index] + 8) if onset < next_burst else np.nan
     found = np.flatnonzero(~np.isnan(rough))
     onsets = locator.locate(proposals.contours, rough[found], VOICE_ONSET, _ONSET_SPREAD_MS, earliest=places[found] + 3)
-    times = np.full(len(bursts), np.nan)
+    stops = [Stop(Landmark(time, score)) for time, score in zip(bursts.tolist(), peaks.scores.tolist(), strict=True)]
     low_band = proposals.contours.values[:, LOW_BAND]
-    for index, onset in zip(found.tolist(), onsets, strict=True):
+    for index, onset in zip(found.tolist(), onsets.tolist(), strict=True):
         lead = _voicing_lead(samples, low_band, sonorant, round(places[index]), round(onset))
-        times[index] = (-lead if lead else max(onset - places[index], 0)) / FINE_RATE
-    return times
+        burst = stops[index].burst
+        stops[index] = Stop(
+            burst, Landmark(onset / FINE_RATE), Landmark(burst.time - lead / FINE_RATE) if lead else None
+        )
+    return stops

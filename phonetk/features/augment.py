@@ -26,6 +26,7 @@ class Condition:
 
     @staticmethod
     def draw(rng: np.random.Generator, speed_range: float) -> "Condition":
+        """A random one, whose speed is within exp(±`speed_range`)."""
         speed = round(float(np.exp(rng.uniform(-speed_range, speed_range))), 2)
         if rng.random() < _CLEAN_SHARE:
             return Condition(speed)

@@ -24,6 +24,7 @@ def _geometry(rate: int) -> tuple[int, int, int]:
 
 
 def frame_count(samples: int, rate: int = SAMPLE_RATE) -> int:
+    """The whole 25 ms frames, 10 ms apart, in so many samples."""
     window, shift, _ = _geometry(rate)
     return max(0, 1 + (samples - window) // shift)
 

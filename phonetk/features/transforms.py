@@ -50,6 +50,7 @@ def cmvn_stats(features: np.ndarray) -> np.ndarray:
 
 
 def apply_cmvn(features: np.ndarray, stats: np.ndarray, variances: bool = False) -> np.ndarray:
+    """Features less their mean, and if asked over their deviation, by `cmvn_stats`."""
     mean, square = stats[:, :-1] / max(stats[0, -1], 1)
     centred = features - mean.astype(np.float32)
     return centred / np.sqrt(np.maximum(square - mean**2, 1e-20)).astype(np.float32) if variances else centred
@@ -69,6 +70,7 @@ class Projection:
     lda: np.ndarray | None = None
 
     def joined(self, features: np.ndarray) -> np.ndarray:
+        """What LDA sees: the spliced cepstra, then the further columns."""
         spliced = splice(features[:, : self.cepstra], range(-self.reach, self.reach + 1))
         return np.hstack([spliced, features[:, self.cepstra :]])
 

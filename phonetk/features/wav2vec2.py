@@ -20,6 +20,8 @@ _OVERLAP_FRAMES = 200
 
 
 class Wav2Vec2FrontEnd:
+    """The model is loaded when first needed, onto a GPU if there is one."""
+
     def __init__(self, settings: FeatureSettings) -> None:
         require_extra("wav2vec2", "transformers")
         self._settings = settings
@@ -73,6 +75,7 @@ class Wav2Vec2FrontEnd:
         return (hidden[earlier] + hidden[later]) / 2
 
     def extract(self, samples: np.ndarray) -> np.ndarray:
+        """Shape (frames, num_ceps + the layer's width)."""
         cepstra = mfcc(samples, self._settings.mfcc)
         frames, samples = len(cepstra), conditioned(samples)
         features = np.zeros((frames, self.cepstra + self._model.config.hidden_size), np.float32)

@@ -30,6 +30,7 @@ class Statistics:
 
     @staticmethod
     def collect(mixtures: Mixtures, features: np.ndarray, states: np.ndarray) -> "Statistics":
+        """From features (frames, dimensions) and each frame's state."""
         moments, likelihood = accumulate(mixtures, features, states)
         entered = states[np.diff(states, prepend=-1) != 0]
         return Statistics(moments, np.bincount(entered, minlength=mixtures.state_count), likelihood)
@@ -41,6 +42,7 @@ def _mean_and_variance(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def flat_mixtures(states: int, dimensions: int) -> Mixtures:
+    """One standard Gaussian for each state."""
     shape = states, dimensions
     weights = np.ones(states, np.float32)
     return Mixtures(np.arange(states + 1), weights, np.zeros(shape, np.float32), np.ones(shape, np.float32))
@@ -85,8 +87,8 @@ def update_mixtures(
 
     def smoothed(variance: np.ndarray, frames: np.ndarray, prior: np.ndarray) -> np.ndarray:
         # In the log domain, so that a truly narrow Gaussian in a broad state, as in silence, stays narrow.
-        own_share = frames / (frames + settings.variance_prior_frames + 1e-10)
-        return np.maximum(variance, floor) ** own_share * np.maximum(prior, floor) ** (1 - own_share)
+        data_share = frames / (frames + settings.variance_prior_frames + 1e-10)
+        return np.maximum(variance, floor) ** data_share * np.maximum(prior, floor) ** (1 - data_share)
 
     state_variances = smoothed(_mean_and_variance(by_state)[1], by_state[:, -1:], overall_variance)
     means, variances = _mean_and_variance(stats.moments)
@@ -102,8 +104,8 @@ def update_mixtures(
         supported = np.clip(frames // settings.frames_per_gaussian, 1, settings.max_gaussians)
         target = len(counts) if growth is None else round(supported**growth)
         kept = np.argsort(-counts, kind="stable")[: max(1, min(target, (counts >= _MIN_GAUSSIAN_FRAMES).sum()))]
-        own = old.offsets[state] + kept
-        mixture = counts[kept] / counts[kept].sum(), means[own], variances[own]
+        gaussians = old.offsets[state] + kept
+        mixture = counts[kept] / counts[kept].sum(), means[gaussians], variances[gaussians]
         states.append(mixture if growth is None else _split(*mixture, target, frames >= _TRUSTED_SPREAD_FRAMES, rng))
     return Mixtures.from_states(states)
 

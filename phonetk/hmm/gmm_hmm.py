@@ -6,7 +6,7 @@ import numpy as np
 
 from phonetk.features.transforms import Projection
 from phonetk.hmm.estimation import MIN_STATE_FRAMES, Statistics, flat_mixtures, stay_probabilities, update_mixtures
-from phonetk.hmm.graphs import STATES_PER_PHONE, free_bigram
+from phonetk.hmm.graphs import STATES_PER_PHONE, free_bigram, states_of_phones
 from phonetk.hmm.mixtures import Mixtures, MixtureScorer
 from phonetk.hmm.search import Search
 from phonetk.phonetics.phone_set import PhoneSet
@@ -27,12 +27,14 @@ class GmmHmm:
 
     @staticmethod
     def flat(phones: PhoneSet, labels: list[str], projection: Projection, beam: float) -> "GmmHmm":
+        """An untrained model."""
         states = STATES_PER_PHONE * len(labels)
         dimensions = projection(np.zeros((1, projection.columns), np.float32)).shape[1]
-        search = Search(labels, np.full(states, 0.7), free_bigram(len(labels)), _TRAINING_SCALE, 0.0, beam)
+        search = Search(labels, np.full(states, 0.7), free_bigram(len(labels)), _TRAINING_SCALE, 0.0, beam, 1.0)
         return GmmHmm(phones, projection, flat_mixtures(states, dimensions), search, [False] * len(labels))
 
     def scorer(self, projected: np.ndarray) -> MixtureScorer:
+        """For features that have been through `projection`."""
         return MixtureScorer(self.mixtures, projected, self.search.scale)
 
     def updated(self, stats: Statistics, settings: MixtureSettings, schedule: Schedule, number: int) -> "GmmHmm":
@@ -55,7 +57,7 @@ class GmmHmm:
 
     def with_units(self, parents: list[int], demoted: list[bool]) -> "GmmHmm":
         """A free loop over new units, each starting as a copy of its parent."""
-        states = (STATES_PER_PHONE * np.array(parents)[:, None] + np.arange(STATES_PER_PHONE)).ravel()
+        states = states_of_phones(np.array(parents))
         # A copy with no data of its own ties with its parent; the earlier unit should win on every backend.
         bigram = free_bigram(len(set(self.search.labels)))[0, 0] - 1e-4 * np.arange(len(parents) + 1)
         search = replace(

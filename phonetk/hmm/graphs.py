@@ -16,6 +16,11 @@ Choice = Sequence[Sequence[int]]
 Pronunciation = Sequence[Choice]
 
 
+def states_of_phones(phones: np.ndarray) -> np.ndarray:
+    """Each phone's states in turn, shape (STATES_PER_PHONE * phones,)."""
+    return (STATES_PER_PHONE * phones[:, None] + np.arange(STATES_PER_PHONE)).ravel()
+
+
 @dataclass(frozen=True)
 class Graph:
     """What a backend searches. Every node emits one frame; weights are natural logs, -inf for never.
@@ -37,13 +42,16 @@ class Graph:
 
     @cached_property
     def first_arc(self) -> np.ndarray:
+        """Node n's arcs are first_arc[n] to first_arc[n + 1]."""
         return np.searchsorted(self.sources, np.arange(len(self) + 1))
 
     @cached_property
     def is_left_to_right(self) -> bool:
+        """Whether no arc leads back to an earlier node."""
         return bool((self.targets >= self.sources).all())
 
     def limited_to(self, windows: np.ndarray) -> "Graph":
+        """The same graph with these windows."""
         return replace(self, windows=windows)
 
 
@@ -61,7 +69,7 @@ class PhoneGraph:
 
     def expand(self, stay: np.ndarray, scale: float) -> Graph:
         """Phone node n becomes nodes 3n to 3n + 2. `scale` is the acoustic scale, which transitions share."""
-        states = (STATES_PER_PHONE * self.phones[:, None] + np.arange(STATES_PER_PHONE)).ravel()
+        states = states_of_phones(self.phones)
         if len(states) > MAX_GRAPH_NODES:
             raise PhonetkError(f"a graph of {len(states)} states is past the limit of {MAX_GRAPH_NODES}")
         nodes = np.arange(len(states))
@@ -87,10 +95,12 @@ def phone_loop(bigram: np.ndarray, bonus: float = 0.0) -> PhoneGraph:
 
 
 def free_bigram(phones: int) -> np.ndarray:
+    """Equal log probabilities, shape (phones + 1, phones + 1)."""
     return np.full((phones + 1, phones + 1), -np.log(phones))
 
 
 def count_bigrams(sequence: np.ndarray, phones: int) -> np.ndarray:
+    """Shape (phones + 1, phones + 1), with the utterance's edge as the last row and column."""
     padded = np.concatenate([[phones], sequence, [phones]]).astype(np.int64)
     return np.bincount(padded[:-1] * (phones + 1) + padded[1:], minlength=(phones + 1) ** 2).reshape(phones + 1, -1)
 
@@ -104,6 +114,7 @@ def estimate_bigram(counts: np.ndarray, discount: float = 0.8) -> np.ndarray:
 
 
 def phone_chain(phones: np.ndarray) -> PhoneGraph:
+    """Exactly these phones, in order."""
     count = len(phones)
     initial, final = np.full((2, count), -np.inf)
     initial[0] = final[-1] = 0

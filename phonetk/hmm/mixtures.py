@@ -23,14 +23,17 @@ class Mixtures:
 
     @property
     def state_count(self) -> int:
+        """The number of mixtures."""
         return len(self.offsets) - 1
 
     def of_state(self, state: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        own = slice(self.offsets[state], self.offsets[state + 1])
-        return self.weights[own], self.means[own], self.variances[own]
+        """One state's weights, means and variances."""
+        gaussians = slice(self.offsets[state], self.offsets[state + 1])
+        return self.weights[gaussians], self.means[gaussians], self.variances[gaussians]
 
     @staticmethod
     def from_states(states: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> "Mixtures":
+        """From what `of_state` gives for each."""
         offsets = np.cumsum([0, *(len(weights) for weights, _, _ in states)])
         return Mixtures(offsets, *(np.concatenate(part, dtype=np.float32) for part in zip(*states, strict=True)))
 
@@ -84,6 +87,7 @@ class MixtureScorer:
         self._features, self._mixtures, self._scale = np.ascontiguousarray(features), mixtures, float(scale)
 
     def scores(self, start: int, stop: int, states: np.ndarray) -> np.ndarray:
+        """As Scorer.scores."""
         return _score(self._features[start:stop], *self._mixtures.packed, states, self._scale)
 
 

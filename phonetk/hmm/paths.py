@@ -15,6 +15,7 @@ def token_bounds(path: np.ndarray) -> np.ndarray:
 
 
 def token_phones(path: np.ndarray) -> np.ndarray:
+    """The phone of each token in a path of states, shape (tokens,)."""
     return path[token_bounds(path)[:-1]] // STATES_PER_PHONE
 
 
@@ -32,10 +33,12 @@ def token_times(bounds: np.ndarray, duration: float) -> np.ndarray:
 
 
 def timed(times: np.ndarray, labels: Sequence[str]) -> list[Segment]:
+    """Segments between `times` (tokens + 1,), in seconds."""
     return list(map(Segment, times[:-1].tolist(), times[1:].tolist(), labels))
 
 
 def path_segments(states: np.ndarray, labels: Sequence[str], duration: float) -> list[Segment]:
+    """A path's tokens, on the frame grid, covering `duration` seconds."""
     if not len(states):
         return []
     return timed(token_times(token_bounds(states), duration), [labels[phone] for phone in token_phones(states)])

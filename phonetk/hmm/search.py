@@ -1,14 +1,14 @@
 """Decoding and alignment for any acoustic model with three states a phone."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from phonetk.errors import PhonetkError
 from phonetk.hmm.backends import Backend, Scorer, Task
-from phonetk.hmm.graphs import STATES_PER_PHONE, Graph, PhoneGraph, phone_loop
+from phonetk.hmm.graphs import STATES_PER_PHONE, Graph, PhoneGraph, phone_loop, states_of_phones
 
 _ALIGNMENT_BEAM = 300
 
@@ -28,12 +28,23 @@ class Search:
     scale: float
     bonus: float
     beam: float
-    transition_weight: float = 1.0
+    transition_weight: float
 
     @cached_property
     def loop(self) -> Graph:
         """Its node numbers are state numbers."""
         return phone_loop(self.bigram, self.bonus).expand(self.stay, self.scale * self.transition_weight)
+
+    def of_phones(self, phones: np.ndarray) -> "Search":
+        """A search among these units alone."""
+        kept = np.append(phones, len(self.labels))  # and the utterance's edge
+        bigram = self.bigram[np.ix_(kept, kept)]
+        return replace(
+            self,
+            labels=[self.labels[phone] for phone in phones],
+            stay=self.stay[states_of_phones(phones)],
+            bigram=bigram - np.logaddexp.reduce(bigram, axis=1, keepdims=True),
+        )
 
     def decode(self, scorers: Sequence[Scorer], backend: Backend) -> list[np.ndarray]:
         """Per-frame states; none for an utterance shorter than a phone."""
@@ -62,12 +73,13 @@ class Search:
         """
         graphs = [transcript.expand(self.stay, self.scale) for transcript in transcripts]
         if windows is not None:
-            graphs = [graph.limited_to(own) for graph, own in zip(graphs, windows, strict=True)]
+            graphs = [graph.limited_to(limits) for graph, limits in zip(graphs, windows, strict=True)]
         paths = backend.best_paths(list(map(Task, graphs, scorers)), beam * self.scale if windows is None else None)
         return [path.nodes if path else None for path in paths]
 
 
 def states_of(transcript: PhoneGraph, nodes: np.ndarray) -> np.ndarray:
+    """Each frame's state, from its node in the expanded transcript."""
     phone, position = np.divmod(nodes, STATES_PER_PHONE)
     return (STATES_PER_PHONE * transcript.phones[phone] + position).astype(np.int32)
 
@@ -78,10 +90,11 @@ def same_label_states(labels: Sequence[str | None]) -> np.ndarray:
     return np.repeat(same, STATES_PER_PHONE, axis=0)
 
 
-def own_frames(by_unit: np.ndarray, states: np.ndarray) -> np.ndarray:
+def frames_on_path(by_unit: np.ndarray, states: np.ndarray) -> np.ndarray:
     """Each frame's value, out of (frames, units), for the unit that a path is in."""
     return by_unit[np.arange(len(states)), states // STATES_PER_PHONE]
 
 
 def token_means(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """The mean of `values` (frames,) inside each token."""
     return np.add.reduceat(values, bounds[:-1]) / np.diff(bounds)

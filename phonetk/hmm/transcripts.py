@@ -36,6 +36,7 @@ class Speller:
             raise PhonetkError(f"unknown phone: {some(unknown, 10)}")
 
     def numbered(self, labels: Sequence[str]) -> np.ndarray:
+        """Each training label's unit."""
         self._require(labels)
         return np.array([self._numbers[label] for label in labels], np.int64)
 
@@ -50,6 +51,7 @@ class Speller:
         return self.numbered([self.phones.pause, *spoken, self.phones.pause])
 
     def graph(self, tokens: Sequence[str]) -> PhoneGraph:
+        """Phones exactly as written; or words by any pronunciation, with optional pauses."""
         if self.lexicon is None or not tokens:
             return phone_chain(self.plain(tokens))
         words = realisations(tokens, self.lexicon, self.phones)
@@ -70,8 +72,8 @@ class Speller:
         exact = self.phones.members("closure") & set(labels)
         ways = [[label] if exact else self.phones.spellings.get(label, [label]) for label in labels]
         kept = [
-            [way.split() for way in own if label in way.split()] or [[label]]
-            for label, own in zip(labels, ways, strict=True)
+            [way.split() for way in spellings if label in way.split()] or [[label]]
+            for label, spellings in zip(labels, ways, strict=True)
         ]
         words = [[[[self.numbered(option).tolist() for option in options]]] for options in kept]
         return word_graph(words, self._numbers[self.phones.pause], pause_probability=0.01)
@@ -83,6 +85,7 @@ def token_words(transcript: PhoneGraph, nodes: np.ndarray) -> np.ndarray:
 
 
 def word_segments(phones: Sequence[Segment], owners: np.ndarray, words: Sequence[str]) -> list[Segment]:
+    """Each word from its first phone to its last. `owners` has each phone's word, or -1."""
     spans: dict[int, Segment] = {}
     for phone, owner in zip(phones, owners.tolist(), strict=True):
         if owner >= 0:

@@ -25,6 +25,7 @@ _OPEN = {
     "corpus.transcripts",
     "phones.classes",
     "detectors.transitions",
+    "features.options",
     "slurm.sbatch",
 }
 _REPLACED = {f"phones.{name}" for name in ("training_map", "scoring_map", "contexts", "ipa", "spellings")}
@@ -48,6 +49,7 @@ _Loader.yaml_implicit_resolvers = {
 
 
 def read_yaml(path: Path) -> Tree:
+    """A mapping whose scalars are all text."""
     try:
         # Editors and web pages leave tabs and no-break spaces where YAML wants plain ones.
         tree = yaml.load(read_text(path).replace("\u00a0", " ").expandtabs(2), _Loader) or {}
@@ -62,6 +64,7 @@ def read_yaml(path: Path) -> Tree:
 
 
 def write_yaml(path: Path, tree: Tree) -> None:
+    """Keeps the order of the keys."""
     plain = msgspec.to_builtins(tree)
     write_text(path, yaml.safe_dump(plain, allow_unicode=True, sort_keys=False, default_flow_style=None))
 
@@ -83,7 +86,7 @@ def _merge(base: Tree, override: Tree, source: str, prefix: str = "") -> Tree:
     merged = dict(base)
     for key, value in override.items():
         name = f"{prefix}{key}"
-        if key not in base and prefix[:-1] not in _OPEN:
+        if key not in base and prefix[:-1] not in _OPEN and not prefix.startswith("features.options."):
             raise PhonetkError(f"{source}: unknown setting '{name}'{suggestion(str(key), base)}")
         if isinstance(base.get(key), dict) and isinstance(value, dict) and name not in _REPLACED:
             merged[key] = _merge(base[key], value, source, f"{name}.")
@@ -93,6 +96,7 @@ def _merge(base: Tree, override: Tree, source: str, prefix: str = "") -> Tree:
 
 
 def validated(tree: Tree, source: str) -> Settings:
+    """Settings from a whole tree. `source` is named in an error."""
     try:
         settings = msgspec.convert(tree, Settings, strict=False)
         for pattern in (settings.corpus.speaker_pattern, settings.phones.unscored_utterances):
@@ -125,14 +129,17 @@ def load_settings(*overrides: tuple[str, Tree]) -> Settings:
 
 
 def settings_from(*paths: Path) -> Settings:
+    """The defaults, overridden by each of these files in turn."""
     return load_settings(*((str(path), read_override(path)) for path in paths))
 
 
 def cache_folder() -> Path:
+    """Where downloads go."""
     import platformdirs
 
     return Path(os.environ.get("PHONETK_CACHE") or platformdirs.user_cache_dir("phonetk")).absolute()
 
 
 def recipe_overrides(recipe: Path) -> list[Path]:
+    """A recipe's own YAML files, in order."""
     return sorted((recipe / "conf").glob("*.yaml"))

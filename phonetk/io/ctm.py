@@ -14,6 +14,7 @@ Labels = dict[str, list[Segment]]
 
 
 def parse_ctm(text: str, name: object, first_line: int = 1) -> Labels:
+    """Each utterance's segments, in time order."""
     labels: Labels = {}
     for number, line in numbered_lines(text, first_line):
         if line.startswith(";;"):
@@ -35,10 +36,12 @@ def parse_ctm(text: str, name: object, first_line: int = 1) -> Labels:
 
 
 def read_ctm(path: Path) -> Labels:
+    """Each utterance's segments, in time order."""
     return parse_ctm(read_text(path), path)
 
 
 def format_ctm(utterance: str, segments: Iterable[Segment], decimals: int = 4) -> str:
+    """One utterance's lines."""
     lines = []
     for segment in segments:
         start, end = round(segment.start, decimals), round(segment.end, decimals)
@@ -59,9 +62,11 @@ def parse_events(text: str, name: object, first_line: int = 1) -> dict[str, np.n
 
 
 def read_events(path: Path) -> dict[str, np.ndarray]:
+    """Rows of (seconds, value) for each utterance."""
     return parse_events(read_text(path), path)
 
 
 def format_events(utterance: str, times: np.ndarray, values: np.ndarray) -> str:
+    """One utterance's lines, from arrays of one length."""
     pairs = zip(times.tolist(), values.tolist(), strict=True)
     return "".join(f"{utterance} {time:.4f} {value:.6g}\n" for time, value in pairs)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phonetk.audio.files import audio_duration, read_audio
 from phonetk.errors import PhonetkError, some
-from phonetk.io.audio import audio_duration, read_audio
 from phonetk.io.ctm import parse_ctm
 from phonetk.io.files import parse_time, read_pairs, write_pairs
 from phonetk.io.line_index import LineSpan, index_lines
@@ -18,6 +18,7 @@ from phonetk.segments import FRAME_SHIFT, Segment
 # Those that must list every utterance, if they exist; then all that have a line for each.
 COMPLETE_TABLES = ("utt2spk", "text", "segments", "feats.scp", "multitaper.scp", "utt2dur")
 UTTERANCE_TABLES = (*COMPLETE_TABLES, "utt2name", "utt2num_frames")
+PHONES, BURSTS = "phones.ctm", "bursts.ctm"
 SOME_PHONES = "phones.partial.ctm"  # in place of phones.ctm, where not every utterance has phone times
 SEGMENT_OVERSHOOT = 0.5  # seconds that Kaldi lets a segment run past its audio
 SPEAKER_TABLES = ("spk2gender", "cmvn.scp")
@@ -42,6 +43,7 @@ class Utterance:
     bursts: LineSpan | None = None
 
     def samples(self) -> np.ndarray:
+        """Mono float32 at 16 kHz."""
         if self.audio is None:
             raise PhonetkError(f"{self.id}: this needs audio, but there is no wav.scp")
         return read_audio(self.audio, self.channel, slice(*self.span) if self.span else slice(None))
@@ -55,22 +57,28 @@ class Utterance:
         return matrix.astype(np.float32, copy=False)
 
     def features(self) -> np.ndarray:
+        """The front end's, shape (frames, columns)."""
         return self._matrix(self.feats, "feats.scp")
 
     def stream(self) -> np.ndarray:
+        """The 1 ms stream, shape (milliseconds, 3)."""
         return self._matrix(self.multitaper, "multitaper.scp")
 
     def states(self) -> np.ndarray:
+        """Each frame's aligned state."""
         return self._matrix(self.alignment, "ali.scp").astype(np.int32)
 
     def phones(self) -> list[Segment]:
+        """Its timed labels, if it has any, in the corpus's spelling."""
         return self.labels.read(parse_ctm) if self.labels else []
 
     def burst_times(self) -> np.ndarray:
+        """Seconds."""
         return np.array([burst.start for burst in self.bursts.read(parse_ctm)] if self.bursts else [])
 
 
 def optional_pairs(path: Path) -> dict[str, str]:
+    """A table that may be missing."""
     return read_pairs(path) if path.exists() else {}
 
 
@@ -98,11 +106,13 @@ def read_segments(path: Path) -> dict[str, Cut]:
 
 
 def require_keys(table: Collection[str], keys: Iterable[str], path: Path) -> None:
+    """An error that names the keys which the table at `path` lacks."""
     if missing := sorted(set(keys) - set(table)):
         raise PhonetkError(f"{path}: no line for {some(missing)}")
 
 
 def read_speakers(path: Path) -> dict[str, str]:
+    """An utt2spk table."""
     speakers = read_pairs(path)
     if bad := [key for key, speaker in speakers.items() if len(speaker.split()) != 1]:
         raise PhonetkError(f"{path}: expected 'utterance speaker' for {some(bad)}")
@@ -142,12 +152,14 @@ def read_data_dir(folder: Path) -> list[Utterance]:
 
 
 def with_labels(utterances: list[Utterance], phones: Path, bursts: Path | None = None) -> list[Utterance]:
+    """The utterances, pointing at their lines in these CTM files."""
     labels, marks = index_lines(phones), index_lines(bursts) if bursts and bursts.exists() else {}
     require_keys(labels, (utterance.id for utterance in utterances), phones)
     return [replace(u, labels=labels[u.id], bursts=marks.get(u.id)) for u in utterances]
 
 
 def utterances_by_speaker(speakers: dict[str, str]) -> dict[str, list[str]]:
+    """spk2utt from utt2spk."""
     groups: dict[str, list[str]] = {}
     for key in sorted(speakers):
         groups.setdefault(speakers[key], []).append(key)

@@ -35,6 +35,7 @@ def composed(text: str) -> str:
 
 
 def read_text(path: Path, language: str | None = None) -> str:
+    """The file's text, with composed accents. `language` chooses the code page if it is not Unicode."""
     text = decode_text(path.read_bytes(), path, language)
     return text if path.suffix == ".scp" else composed(text)  # file names must keep their own spelling
 
@@ -59,10 +60,12 @@ def parse_pairs(text: str, name: object) -> dict[str, str]:
 
 
 def read_pairs(path: Path) -> dict[str, str]:
+    """A file of Kaldi's 'key value' lines."""
     return parse_pairs(read_text(path), path)
 
 
 def parse_time(field: str, where: str) -> float:
+    """A finite number. `where` is named in an error."""
     try:
         value = float(field)
     except ValueError:
@@ -91,6 +94,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str | Iterable[str]) -> None:
+    """As UTF-8; the file is whole or absent."""
     with atomic(path) as temporary, temporary.open("w", encoding="utf-8", errors="surrogateescape") as file:
         file.writelines([text] if isinstance(text, str) else text)
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+RENAMED_KINDS = {"Recogniser": "HybridRecogniser"}
+
 
 def upgraded_record(kind: str, record: Any) -> Any:
     """`record` is the JSON of a class named `kind`. Its arrays are names, and stay as they are."""
@@ -9,5 +11,7 @@ def upgraded_record(kind: str, record: Any) -> Any:
     if detector:
         detector["clip_calibration"] = detector["calibration"]
     if kind == "Package":
-        record["features"]["wav2vec2"]["follows_config"] = False
+        record["features"]["wav2vec2"] |= {"revision": None, "follows_config": False}
+        record["features"]["options"] = {}
+        record["recogniser_kind"] = "hybrid"
     return record

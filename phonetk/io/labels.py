@@ -30,6 +30,7 @@ def _in_seconds(segments: list[Segment], per_second: float) -> list[Segment]:
 
 
 def read_phn(path: Path, sample_rate: int) -> list[Segment]:
+    """'start end label' lines in samples, as segments in seconds."""
     segments = _columns(list(numbered_lines(read_text(path))), path)
     if not all(time.is_integer() for segment in segments for time in (segment.start, segment.end)):
         raise PhonetkError(f"{path}: a .phn file's times are whole samples; for seconds, name it .lab")
@@ -52,6 +53,7 @@ def read_lab(path: Path, language: str | None = None) -> list[Segment] | None:
 
 
 def read_transcript(path: Path, language: str | None = None) -> str:
+    """The text on one line."""
     # TIMIT's transcripts start with their first and last sample.
     return " ".join(re.sub(r"\A\s*0\s+\d{4,}\s", "", read_text(path, language)).split())
 

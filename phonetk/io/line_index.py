@@ -29,11 +29,13 @@ class LineSpan(NamedTuple):
     first_line: int
 
     def text(self) -> str:
+        """The lines, read from the disk."""
         with self.path.open("rb") as file:
             file.seek(self.offset)
             return _decoded(file.read(self.size), self.path)
 
     def read(self, parse: Parser[T]) -> T:
+        """The lines, parsed."""
         found = parse(self.text(), self.path, self.first_line)
         if len(found) != 1:
             raise PhonetkError(f"{self.path}:{self.first_line}: expected the lines of one utterance")

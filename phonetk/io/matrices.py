@@ -19,6 +19,7 @@ _AUTOMATIC_COMPRESSION = 1
 
 
 def read_exactly(stream: IO[bytes], size: int, where: str) -> bytes:
+    """So many bytes, or an error that names `where`."""
     data = stream.read(size)
     if len(data) != size:
         raise PhonetkError(f"{where}: truncated: expected {size} more bytes, found {len(data)}")
@@ -81,11 +82,13 @@ def _read_text(first: bytes, stream: IO[bytes], where: str) -> np.ndarray:
 
 
 def read_matrix(stream: IO[bytes], where: str) -> np.ndarray:
+    """The next matrix or vector, binary or text."""
     first = read_exactly(stream, 1, where)
     return _read_binary(stream, where) if first == b"\0" else _read_text(first, stream, where)
 
 
 def encode_matrix(matrix: np.ndarray, text: bool = False, compress: bool = False) -> bytes:
+    """The bytes that follow a key in an ark."""
     if not text:
         buffer = io.BytesIO()
         if matrix.size == 0:

@@ -20,15 +20,34 @@ _WIDE = 0xFFFF  # in place of a length: UTF-16 follows
 class Values(Protocol):
     """Each call takes the next value."""
 
-    def class_name(self) -> str: ...
-    def text(self) -> str: ...
-    def number(self) -> float: ...
-    def count(self) -> int: ...
-    def exists(self) -> bool: ...
-    def at_end(self) -> bool: ...
+    def class_name(self) -> str:
+        """The name of a Praat class."""
+        ...
+
+    def text(self) -> str:
+        """A string."""
+        ...
+
+    def number(self) -> float:
+        """A finite number."""
+        ...
+
+    def count(self) -> int:
+        """A whole number."""
+        ...
+
+    def exists(self) -> bool:
+        """Whether an optional part follows."""
+        ...
+
+    def at_end(self) -> bool:
+        """Whether all has been taken."""
+        ...
 
 
 class TextValues:
+    """The Values of a file saved as long, short or chronological text."""
+
     def __init__(self, text: str, name: object) -> None:
         self._text, self._name = text, name
         self._tokens = (match for match in _TOKEN.finditer(text) if match.lastgroup)
@@ -62,6 +81,8 @@ class TextValues:
 
 
 class BinaryValues:
+    """The Values of a binary file, which is big-endian."""
+
     def __init__(self, data: bytes, name: object) -> None:
         self._file, self._size, self._name = io.BytesIO(data), len(data), name
         self._file.seek(len(BINARY_MARK))

@@ -9,6 +9,7 @@ tqdm.monitor_interval = 0  # its thread would not survive the fork into workers
 
 
 def progress_bar(total: float, label: str, shown: bool = True) -> Any:
+    """A tqdm bar that appears only if the work takes a while."""
     return tqdm(
         total=total,
         desc=label,

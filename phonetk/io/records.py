@@ -12,7 +12,7 @@ from safetensors.numpy import save
 
 from phonetk.errors import PhonetkError
 from phonetk.io.files import atomic
-from phonetk.io.format1 import upgraded_record
+from phonetk.io.format1 import RENAMED_KINDS, upgraded_record
 
 T = TypeVar("T")
 
@@ -26,6 +26,7 @@ class _Envelope(msgspec.Struct):
 
 
 def save_record(path: Path, record: object) -> None:
+    """A dataclass of arrays, plain values and other such dataclasses."""
     tensors: dict[str, np.ndarray] = {}
 
     def set_aside(value: object) -> object:
@@ -51,21 +52,36 @@ def _opened(path: Path) -> Iterator[tuple[_Envelope, Any]]:
             envelope = msgspec.json.decode((file.metadata() or {}).get("phonetk", ""), type=_Envelope)
             if envelope.format_version > FORMAT_VERSION:
                 raise PhonetkError(f"{path}: format {envelope.format_version} needs a newer phonetk")
+            if envelope.format_version == 1:
+                record = msgspec.json.encode(upgraded_record(envelope.kind, msgspec.json.decode(envelope.record)))
+                envelope = _Envelope(
+                    FORMAT_VERSION, RENAMED_KINDS.get(envelope.kind, envelope.kind), msgspec.Raw(record)
+                )
             yield envelope, file
     except (SafetensorError, msgspec.DecodeError) as error:
         raise PhonetkError(f"{path}: corrupt, or not a phonetk file ({error})") from None
 
 
 def record_kind(path: Path) -> str:
+    """The name of the class that a file holds."""
     with _opened(path) as (envelope, _):
         return envelope.kind
 
 
+def _require_kind(envelope: _Envelope, kind: type, path: Path) -> None:
+    if envelope.kind != kind.__name__:
+        raise PhonetkError(f"{path}: holds a {envelope.kind}, not a {kind.__name__}")
+
+
+def record_field(path: Path, kind: type, name: str) -> Any:
+    """One plain field of a record, without reading its arrays."""
+    with _opened(path) as (envelope, _):
+        _require_kind(envelope, kind, path)
+        return msgspec.json.decode(envelope.record, type=dict).get(name)
+
+
 def load_record(path: Path, kind: type[T]) -> T:
+    """What save_record stored, by this version or any earlier one."""
     with _opened(path) as (envelope, file):
-        if envelope.kind != kind.__name__:
-            raise PhonetkError(f"{path}: holds a {envelope.kind}, not a {kind.__name__}")
-        record = bytes(envelope.record)
-        if envelope.format_version == 1:
-            record = msgspec.json.encode(upgraded_record(envelope.kind, msgspec.json.decode(record)))
-        return msgspec.json.decode(record, type=kind, dec_hook=lambda _, name: file.get_tensor(name))
+        _require_kind(envelope, kind, path)
+        return msgspec.json.decode(envelope.record, type=kind, dec_hook=lambda _, name: file.get_tensor(name))

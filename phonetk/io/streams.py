@@ -15,6 +15,7 @@ from phonetk.io.files import atomic, real_path
 
 
 def is_command(name: str) -> bool:
+    """Whether this is Kaldi's 'command |'."""
     return name.rstrip().endswith("|")
 
 
@@ -30,6 +31,7 @@ def _check(process: subprocess.Popen[bytes], command: str) -> None:
 
 @contextmanager
 def open_input(name: str) -> Iterator[IO[bytes]]:
+    """A stream whose end is an error if its command failed."""
     if name == "-":
         yield sys.stdin.buffer
     elif is_command(name):

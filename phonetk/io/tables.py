@@ -28,11 +28,14 @@ _ROW_RANGE_SLACK = 2
 
 @dataclass(frozen=True)
 class Specifier:
+    """An rspecifier or wspecifier: the options before the colon, and the rest."""
+
     options: frozenset[str]
     target: str
 
     @staticmethod
     def parse(text: str) -> "Specifier":
+        """An error if it is not one."""
         head, colon, target = text.partition(":")
         options = frozenset(head.split(","))
         if not (colon and target and options & {"ark", "scp"}) or options - _OPTIONS:
@@ -142,6 +145,7 @@ def read_table(
 
 
 def read_matrices(rspecifier: str) -> Iterator[tuple[str, np.ndarray]]:
+    """(key, matrix) for each entry, streamed."""
     return read_table(rspecifier, read_matrix, load_matrix)
 
 
@@ -155,6 +159,7 @@ class MatrixLookup:
         self._last_read = ""
 
     def get(self, key: str) -> np.ndarray | None:
+        """None if the table lacks the key."""
         if "cs" in self._spec.options:
             self._kept = {kept: matrix for kept, matrix in self._kept.items() if kept >= key}
         while key not in self._kept and not ("s" in self._spec.options and self._last_read > key):
@@ -166,6 +171,8 @@ class MatrixLookup:
 
 
 class ArkWriter:
+    """Writes entries to an open ark."""
+
     def __init__(self, stream: IO[bytes], text: bool = False, compress: bool = False) -> None:
         self._stream, self._text, self._compress = stream, text, compress
         self._position = 0

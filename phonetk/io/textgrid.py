@@ -26,11 +26,14 @@ class Tier:
 
     @property
     def labelled(self) -> list[Segment]:
+        """The entries that have text, stripped."""
         return [entry._replace(label=entry.label.strip()) for entry in self.entries if entry.label.strip()]
 
 
 @dataclass(frozen=True)
 class TextGrid:
+    """Times are seconds."""
+
     start: float
     end: float
     tiers: list[Tier]
@@ -82,7 +85,9 @@ def read_textgrid(path: Path, language: str | None = None) -> TextGrid:
     return (_chronological if "chronological" in values.text() else _tier_by_tier)(values, path)
 
 
-def find_tier(grid: TextGrid, chosen: str | None, usual: Sequence[str], name: object) -> Tier | None:
+def find_tier(
+    grid: TextGrid, chosen: str | None, usual: Sequence[str], name: object, required: bool = True
+) -> Tier | None:
     """The chosen tier (by name, or by number from 1), or the interval tier with a usual name, or None."""
     listing = ", ".join(f"{number} '{tier.name}'" for number, tier in enumerate(grid.tiers, 1))
     if chosen is None:
@@ -93,7 +98,7 @@ def find_tier(grid: TextGrid, chosen: str | None, usual: Sequence[str], name: ob
         matches = [tier for tier in grid.tiers if tier.name == chosen]
         matches = matches or [tier for tier in grid.tiers if tier.name.strip().casefold() == chosen.casefold()]
         matches = matches or [tier for number, tier in enumerate(grid.tiers, 1) if str(number) == chosen]
-        if not matches:
+        if required and not matches:
             raise PhonetkError(f"{name}: no tier '{chosen}' among {listing}")
     filled = [tier for tier in matches if tier.labelled] or matches[:1]
     if any(tier.entries != filled[0].entries for tier in filled):
@@ -112,6 +117,7 @@ def _covering(entries: Iterable[Segment], start: float, end: float) -> list[tupl
 
 
 def write_textgrid(path: Path, grid: TextGrid) -> None:
+    """Gaps between intervals are filled with empty ones."""
     end = max(grid.end, grid.start + 0.001)  # Praat refuses an empty time domain
     tiers = [
         {

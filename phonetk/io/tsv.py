@@ -14,11 +14,14 @@ Cell = str | int | float | None
 
 
 class Table(NamedTuple):
+    """Rows as long as the header."""
+
     header: Sequence[str]
     rows: Iterable[Sequence[Cell]]
 
 
 def format_cell(cell: Cell, decimals: int = 4) -> str:
+    """Empty for None and NaN; 1 or 0 for a truth value."""
     if cell is None or cell != cell:
         return ""
     if isinstance(cell, float):
@@ -41,6 +44,7 @@ def _write_rows(file: TextIO, decimals: int, rows: Iterable[Sequence[Cell]]) -> 
 
 
 def format_tsv(table: Table, decimals: int = 4) -> str:
+    """With its header."""
     text = io.StringIO()
     _write_rows(text, decimals, [table.header, *table.rows])
     return text.getvalue()
@@ -60,9 +64,11 @@ def tsv_writer(
 
 
 def write_tsv(path: Path, table: Table, decimals: int = 4) -> None:
+    """The file is whole or absent."""
     with tsv_writer(path, table.header, decimals) as write:
         write(table.rows)
 
 
 def read_tsv(path: Path) -> list[dict[str, str]]:
+    """Each row's cells, as text, by column."""
     return list(csv.DictReader(io.StringIO(read_text(path)), delimiter="\t"))

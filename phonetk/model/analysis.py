@@ -1,36 +1,36 @@
-"""What a packaged model makes of one recording.
-
-Every step works through the whole recording in blocks that give exactly the unblocked result,
-so a long recording has no joins.
-"""
+"""What a model makes of one recording. Each part is computed when it is first asked for, and kept."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from phonetk.confidence.calibration import PhonePosteriors, token_evidence
+from phonetk.confidence.calibration import Calibration, PhonePosteriors, token_evidence
 from phonetk.errors import PhonetkError
 from phonetk.events.boundaries import refine_boundaries
 from phonetk.events.bursts import Proposals, broad_posteriors
 from phonetk.events.contours import Contours
+from phonetk.events.peaks import Peaks
+from phonetk.events.stop import Stop
 from phonetk.events.transitions import transition_peaks
-from phonetk.events.vot import voice_onset_times
+from phonetk.events.vot import measure_stops
 from phonetk.features.conditioning import conditioned
 from phonetk.features.front_end import load_front_end
+from phonetk.features.mfcc import frame_count
 from phonetk.features.multitaper import multitaper
 from phonetk.hmm.backends import load_backend
 from phonetk.hmm.graphs import STATES_PER_PHONE, PhoneGraph
 from phonetk.hmm.paths import even_states, timed, token_bounds, token_phones, token_times
 from phonetk.hmm.search import states_of
 from phonetk.hmm.transcripts import token_words
-from phonetk.model.package import Package
-from phonetk.recogniser.filterbank import Filterbank
-from phonetk.recogniser.hybrid import PRODUCT_BACKEND
-from phonetk.recogniser.speaker import spectrum_for
+from phonetk.model.package import Acoustics
+from phonetk.recogniser.interface import PRODUCT_BACKEND, Hearing, Recogniser, Speech
 from phonetk.segments import SAMPLE_RATE, Segment, frame_at
 
-ANALYSIS_STEPS = 5
+ANALYSIS_STEPS = 4
+NO_WORD = -1
 _ALIGNMENT_BEAM = 150  # a network's scores spread less than mixtures' do
 
 
@@ -43,141 +43,179 @@ class Stretch:
     end: float
 
 
+class Alignment(NamedTuple):
+    """Each frame's state; and for each token its stretch and its word's place in that, or NO_WORD."""
+
+    states: np.ndarray
+    stretches: np.ndarray
+    words: np.ndarray
+
+
+class _Posteriors(NamedTuple):
+    by_phone: PhonePosteriors
+    by_class: np.ndarray
+
+
+@dataclass(frozen=True)
 class Analysis:
-    """`voice` has the speaker's pooled spectra, or None to use this recording's alone.
-    `features` are the front end's, if already computed. `step` is called ANALYSIS_STEPS times.
+    """`samples` are as read, at 16 kHz. With no `speaker_spectra`, the recording is normalised by itself.
+
+    `features` are the front end's, if already computed. `step` is called up to ANALYSIS_STEPS times.
     """
 
-    def __init__(
-        self,
-        package: Package,
-        samples: np.ndarray,
-        voice: np.ndarray | None = None,
-        features: np.ndarray | None = None,
-        backend: str = PRODUCT_BACKEND,
-        step: Callable[[], object] = lambda: None,
-    ) -> None:
-        self.package, self.samples, self.duration = package, conditioned(samples), len(samples) / SAMPLE_RATE
-        self._backend = load_backend(backend)
-        self._stops = np.isin(package.labels, list(package.phones.members("stop")))
-        recogniser, detector = package.recogniser, package.detector
-        self._scores = recogniser.state_scores(self._inputs(samples, voice, features))
-        step()
-        (posteriors,) = recogniser.search.posteriors([recogniser.scorer(self._scores)], self._backend)
-        self._posteriors = PhonePosteriors.of(
-            posteriors, self._scores, recogniser.log_priors, package.labels, package.phones
-        )
-        broad = broad_posteriors(posteriors, package.labels, package.phones)
-        del posteriors
-        step()
-        stream = multitaper(self.samples, package.features.tapers, bands=True)
-        step()
-        self._proposals = Proposals.of(stream, Contours.of(stream), detector.proposer if detector else None, broad)
-        step()
-        # Rows of (seconds, probability): all of the detector's peaks, and those over its threshold.
-        self.peaks = detector.detect(self._proposals, package.locator) if detector else np.zeros((0, 2))
-        self.bursts = self.peaks[self.peaks[:, 1] >= (detector.threshold if detector else 1)]
-        step()
+    acoustics: Acoustics[Recogniser]
+    samples: np.ndarray
+    speaker_spectra: np.ndarray | None = None
+    features: np.ndarray | None = None
+    backend: str = PRODUCT_BACKEND
+    step: Callable[[], object] = lambda: None
 
-    def _inputs(self, samples: np.ndarray, voice: np.ndarray | None, features: np.ndarray | None) -> np.ndarray:
-        package, bank = self.package, Filterbank.of(self.samples)
-        embedding = np.zeros((len(bank.energies), 0), np.float32)
-        if package.embedded:
-            features = load_front_end(package.features).extract(samples) if features is None else features
-            embedding = features[:, package.cepstra :]
-        return bank.inputs(spectrum_for(bank.spectrum_sum, voice), package.recogniser.prior_shape, embedding)
+    @property
+    def duration(self) -> float:
+        """Seconds."""
+        return len(self.samples) / SAMPLE_RATE
 
-    def voice_onset_times(self, bursts: np.ndarray) -> np.ndarray:
-        return voice_onset_times(bursts, self.samples, self._proposals, self.package.locator)
+    @cached_property
+    def conditioned(self) -> np.ndarray:
+        """The samples without offset, rumble or hum."""
+        return conditioned(self.samples)
 
-    def transitions(self, left: Collection[str], right: Collection[str]) -> np.ndarray:
-        """Rows of (seconds, score) where the posteriors pass from one class of phones to another."""
-        phones, searched = self.package.phones, self._posteriors.searched
-        # Posteriors are already summed over phones that are scored alike, so each such group counts once.
-        columns = (
-            {phones.scoring_label(p): n for n, p in enumerate(self.package.labels) if p in side}
-            for side in (left, right)
-        )
-        before, after = (searched[:, list(own.values())].sum(axis=1) for own in columns)
-        return transition_peaks(before, after)
+    @cached_property
+    def hearing(self) -> Hearing:
+        """The recogniser's scores."""
+        acoustics = self.acoustics
+        embedding = np.zeros((frame_count(len(self.samples)), 0), np.float32)
+        if acoustics.embedded:
+            features = (
+                self.features if self.features is not None else load_front_end(acoustics.features).extract(self.samples)
+            )
+            embedding = features[:, acoustics.cepstra :]
+        hearing = acoustics.recogniser.hear(Speech(self.conditioned, self.speaker_spectra, embedding), acoustics.labels)
+        self.step()
+        return hearing
+
+    @cached_property
+    def _posteriors(self) -> _Posteriors:
+        hearing, labels, phones = self.hearing, self.acoustics.labels, self.acoustics.phones
+        (by_state,) = hearing.search.posteriors([hearing.scorer()], load_backend(self.backend))
+        by_phone = PhonePosteriors.of(by_state, hearing.scores, hearing.log_priors, labels, phones)
+        self.step()
+        return _Posteriors(by_phone, broad_posteriors(by_state, labels, phones))
+
+    @cached_property
+    def _proposals(self) -> Proposals:
+        detector, by_class = self.acoustics.detector, self._posteriors.by_class
+        stream = multitaper(self.conditioned, self.acoustics.features.tapers, bands=True)
+        proposals = Proposals.of(stream, Contours.of(stream), detector.proposer if detector else None, by_class)
+        self.step()
+        return proposals
+
+    @cached_property
+    def peaks(self) -> Peaks:
+        """All of the burst detector's peaks, with their probabilities."""
+        detector = self.acoustics.detector
+        peaks = detector.detect(self._proposals, self.acoustics.locator) if detector else Peaks.none()
+        self.step()
+        return peaks
+
+    @cached_property
+    def bursts(self) -> Peaks:
+        """The peaks over the detector's threshold."""
+        return self.peaks.above(self.acoustics.detector.threshold) if self.acoustics.detector else self.peaks
+
+    @cached_property
+    def _is_stop(self) -> np.ndarray:
+        return np.isin(self.acoustics.labels, list(self.acoustics.phones.members("stop")))
+
+    def stops_at(self, bursts: Peaks) -> list[Stop]:
+        """Each burst with its other landmarks."""
+        return measure_stops(bursts, self.conditioned, self._proposals, self.acoustics.locator)
+
+    def transitions(self, left: Collection[str], right: Collection[str]) -> Peaks:
+        """Where the posteriors pass from one class of phones to another."""
+
+        def posterior_of(members: Collection[str]) -> np.ndarray:
+            # Posteriors are already summed over phones that are scored alike, so each such group counts once.
+            scored_as = self.acoustics.phones.scoring_label
+            columns = {scored_as(label): n for n, label in enumerate(self.acoustics.labels) if label in members}
+            return self._posteriors.by_phone.searched[:, list(columns.values())].sum(axis=1)
+
+        return transition_peaks(posterior_of(left), posterior_of(right))
 
     def best_states(self) -> np.ndarray:
-        recogniser = self.package.recogniser
-        return recogniser.search.decode([recogniser.scorer(self._scores)], self._backend)[0]
+        """Each frame's state on the best path through any phones."""
+        return self.hearing.search.decode([self.hearing.scorer()], load_backend(self.backend))[0]
 
-    def aligned_states(self, stretches: Sequence[Stretch]) -> tuple[np.ndarray, np.ndarray]:
-        """Per-frame states, with pauses between the stretches; and each token's (stretch, word), word -1 if none."""
-        recogniser, frames = self.package.recogniser, len(self._scores)
-        pause = np.array([self.package.labels.index(self.package.phones.pause)])
-        states, owners, reached = [np.zeros(0, np.int32)], [np.zeros((0, 2), int)], 0
+    def aligned(self, stretches: Sequence[Stretch]) -> Alignment:
+        """The best path through each stretch's transcript, with pauses between the stretches."""
+        hearing, frames = self.hearing, len(self.hearing.scores)
+        pause = np.array([self.acoustics.labels.index(self.acoustics.phones.pause)])
+        parts, reached = [Alignment(np.zeros(0, np.int32), np.zeros(0, int), np.zeros(0, int))], 0
 
         def rest_until(frame: int) -> None:
             if frame > reached:
-                states.append(even_states(pause, np.array([0, frame - reached])))
-                owners.append(np.array([[-1, -1]]))
+                no_word = np.array([NO_WORD])
+                parts.append(Alignment(even_states(pause, np.array([0, frame - reached])), no_word, no_word))
 
         for number, stretch in enumerate(stretches):
             first, last = frame_at(stretch.start), frame_at(stretch.end)
             first = first if first - reached >= STATES_PER_PHONE else reached
             last = last if frames - last >= STATES_PER_PHONE else frames
-            (nodes,) = recogniser.search.align(
-                [stretch.graph], [recogniser.scorer(self._scores[first:last])], self._backend, beam=_ALIGNMENT_BEAM
-            )
+            scorer = hearing.scorer(slice(first, last))
+            (nodes,) = hearing.search.align([stretch.graph], [scorer], load_backend(self.backend), beam=_ALIGNMENT_BEAM)
             if nodes is None:
                 raise PhonetkError(f"the transcript has too many phones for {stretch.start:.2f} to {stretch.end:.2f} s")
             rest_until(first)
-            states.append(states_of(stretch.graph, nodes))
             words = token_words(stretch.graph, nodes)
-            owners.append(np.column_stack([np.full(len(words), number), words]))
+            parts.append(Alignment(states_of(stretch.graph, nodes), np.full(len(words), number), words))
             reached = last
         rest_until(frames)
-        return np.concatenate(states), np.concatenate(owners)
+        return Alignment(*map(np.concatenate, zip(*parts, strict=True)))
 
     def timed_evidence(self, states: np.ndarray) -> tuple[list[Segment], np.ndarray]:
         """A path's tokens with refined boundaries, and the evidence for each one's confidence."""
-        package, sequence = self.package, token_phones(states)
-        releases = self._stops[sequence] & (package.phones.stop_labels == "release")
-        times = token_times(token_bounds(states), self.duration)
+        acoustics, sequence = self.acoustics, token_phones(states)
+        releases = self._is_stop[sequence] & (acoustics.phones.stop_labels == "release")
+        rough = token_times(token_bounds(states), self.duration)
         times = refine_boundaries(
-            times, sequence, self._proposals.contours, package.locator, releases, self.bursts[:, 0]
+            rough, sequence, self._proposals.contours, acoustics.locator, releases, self.bursts.times
         )
-        tokens = timed(times.round(4), [package.labels[phone] for phone in sequence])
-        return tokens, token_evidence(states, times, self._posteriors, self.peaks, self._stops)
+        tokens = timed(times.round(4), [acoustics.labels[phone] for phone in sequence])
+        return tokens, token_evidence(states, times, self._posteriors.by_phone, self.peaks, self._is_stop)
 
-    def tokens(self, states: np.ndarray) -> list[Segment]:
+    def tokens(self, states: np.ndarray, calibration: Calibration) -> list[Segment]:
         """With confidences. A recording too short for one phone is a pause."""
-        assert self.package.calibration
         if not len(states):
-            return [Segment(0.0, self.duration, self.package.phones.pause, 0.0)] if self.duration else []
+            return [Segment(0.0, self.duration, self.acoustics.phones.pause, 0.0)] if self.duration else []
         tokens, evidence = self.timed_evidence(states)
-        confidences = self.package.calibration(evidence).round(6).tolist()
+        confidences = calibration(evidence).round(6).tolist()
         return [token._replace(confidence=confidence) for token, confidence in zip(tokens, confidences, strict=True)]
 
     def likeliest(self, labels: Sequence[str], start: float, end: float) -> tuple[str, float]:
         """Which of these phones fits a stretch best by the networks alone, and its share among them."""
-        first = min(frame_at(start), len(self._scores) - 1)
-        columns = [self.package.labels.index(label) for label in labels]
-        heard = self._posteriors.framewise[first : max(frame_at(end), first + 1), columns].sum(axis=0) + 1e-12
+        first = min(frame_at(start), len(self.hearing.scores) - 1)
+        columns = [self.acoustics.labels.index(label) for label in labels]
+        framewise = self._posteriors.by_phone.framewise
+        heard = framewise[first : max(frame_at(end), first + 1), columns].sum(axis=0) + 1e-12
         return labels[heard.argmax()], float(heard.max() / heard.sum())
 
-    def confidence_of(self, marked: Segment) -> float | None:
+    def confidence_of(self, marked: Segment, calibration: Calibration) -> float | None:
         """For a phone that someone else placed, over the part that fits best; None if the model lacks it."""
-        package, label = self.package, marked.label
-        assert package.calibration
-        first = min(frame_at(marked.start), len(self._scores) - STATES_PER_PHONE)
-        if label not in package.labels or first < 0:
+        frames = len(self.hearing.scores)
+        first = min(frame_at(marked.start), frames - STATES_PER_PHONE)
+        if marked.label not in self.acoustics.labels or first < 0:
             return None
-        phone = package.labels.index(label)
-        last = min(max(frame_at(marked.end), first + STATES_PER_PHONE), len(self._scores))
+        phone, by_phone = self.acoustics.labels.index(marked.label), self._posteriors.by_phone
+        last = min(max(frame_at(marked.end), first + STATES_PER_PHONE), frames)
         # A user's stop may include a closure that the model labels apart.
-        heard = self._posteriors.searched[first:last, phone]
+        heard = by_phone.searched[first:last, phone]
         first += min(int(np.argmax(heard >= heard.max() / 2)), last - first - STATES_PER_PHONE)
-        own = PhonePosteriors(self._posteriors.searched[first:last], self._posteriors.framewise[first:last])
+        inside = PhonePosteriors(by_phone.searched[first:last], by_phone.framewise[first:last])
         states = even_states(np.array([phone]), np.array([0, last - first]))
-        evidence = token_evidence(states, np.array([marked.start, marked.end]), own, self.peaks, self._stops)
-        return round(float(package.calibration(evidence)[0]), 6)
+        evidence = token_evidence(states, np.array([marked.start, marked.end]), inside, self.peaks, self._is_stop)
+        return round(float(calibration(evidence)[0]), 6)
 
     def filter_output(self) -> np.ndarray | None:
         """The paper's detector C, one value a millisecond."""
-        detector = self.package.detector
-        return detector.proposer(multitaper(self.samples, self.package.features.tapers)) if detector else None
+        detector = self.acoustics.detector
+        return detector.proposer(multitaper(self.conditioned, self.acoustics.features.tapers)) if detector else None

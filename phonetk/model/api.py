@@ -2,11 +2,9 @@
 
 import logging
 import os
-from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
@@ -17,21 +15,22 @@ from phonetk.errors import PhonetkError, some
 from phonetk.hmm.transcripts import Speller, word_segments
 from phonetk.io.config import cache_folder
 from phonetk.io.files import composed
-from phonetk.io.records import load_record
-from phonetk.model.analysis import Analysis, Stretch
+from phonetk.model.analysis import NO_WORD, Analysis, Stretch
 from phonetk.model.clips import Measurement, Selection, measure
 from phonetk.model.describing import Describer, StopLabels, misfits
 from phonetk.model.enhancing import amplify
 from phonetk.model.inputs import Audio, in_order, mono_samples, only_our_errors, original_samples, require_one_of
 from phonetk.model.ipa_spelling import IpaSpelling
-from phonetk.model.package import LEXICON, MODEL, Package
+from phonetk.model.package import LEXICON, MODEL, Package, load_package
 from phonetk.model.records import Annotation
 from phonetk.phonetics.alphabets import ALPHABETS, Alphabet, is_pause, read_labels
 from phonetk.phonetics.phone_set import KNOWN_CLASSES
 from phonetk.phonetics.respelling import respelt
+from phonetk.recogniser.interface import Recogniser
 from phonetk.recogniser.speaker import pooled_spectra, spectrum_of
 from phonetk.segments import Segment
-from phonetk.text.lexicon import CMUDICT, Lexicon, load_lexicon, respelt_lexicon, split_unknown
+from phonetk.text.lexicon import CMUDICT, Lexicon, load_lexicon, respelt_lexicon
+from phonetk.text.lookup import look_up
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -46,10 +45,10 @@ log = logging.getLogger(__name__)
 
 
 class Speaker(NamedTuple):
-    """From `Model.speaker`. Without a voice, a recording is normalised by itself."""
+    """From `Model.speaker`. Without `spectra`, a recording is normalised by itself."""
 
     name: str = ""
-    voice: np.ndarray | None = None
+    spectra: np.ndarray | None = None
 
 
 def _name(audio: Audio) -> str:
@@ -80,7 +79,7 @@ def _utterances(intervals: Sequence[Segment]) -> list[Segment]:
 class Model:
     """`channel` counts from 1; None mixes the channels. `progress` is called a few times during each recording."""
 
-    package: Package
+    package: Package[Recogniser]
     folder: Path
     labels: Labels = "model"
     channel: int | None = None
@@ -105,7 +104,7 @@ class Model:
             path = cache_folder() / STARTER / "exp/final"
             if not (path / MODEL).exists():
                 raise PhonetkError("the starter model is not built yet: run 'phonetk starter'")
-        model = Model(load_record(path / MODEL, Package), path, labels, channel, _no_progress, language, alphabet)
+        model = Model(load_package(path), path, labels, channel, _no_progress, language, alphabet)
         _ = model._ipa
         return model
 
@@ -125,11 +124,11 @@ class Model:
 
     @property
     def phones(self) -> list[str]:
+        """The labels that it writes."""
         return self.spelt(self.package.labels)
 
     def confidence_for(self, precision: float) -> float:
         """The lowest confidence at which this share of tokens was right on held-out training speakers."""
-        assert self.package.calibration
         threshold = self.package.calibration.threshold_for(precision)
         if threshold is None:
             best = self.package.calibration.curve[:, 1].max(initial=0)
@@ -146,14 +145,16 @@ class Model:
         return Analysis(
             self.package,
             mono_samples(audio, self.channel),
-            speaker.voice if speaker else None,
+            speaker.spectra if speaker else None,
             step=self.progress,
         )
 
     def _describer(
         self, analysis: Analysis, audio: Audio, speaker: Speaker | None, words: Sequence[Segment]
     ) -> Describer:
-        return Describer(analysis, _name(audio), speaker.name if speaker else "", words, self._ipa)
+        return Describer(
+            analysis, self.package.calibration, _name(audio), speaker.name if speaker else "", words, self._ipa
+        )
 
     def _stop_labels(self, marked: Sequence[Segment]) -> StopLabels:
         """A user's labels are read by their own alphabet. One that it lacks may be the model's."""
@@ -178,28 +179,25 @@ class Model:
         tiers: Mapping[Any, Sequence[Segment]] = marked if isinstance(marked, Mapping) else {None: marked or ()}
         labels = None if marked is None else {name: self._stop_labels(in_order(tier)) for name, tier in tiers.items()}
         return self._describer(analysis, audio, speaker, in_order(words)).annotation(
-            analysis.tokens(analysis.best_states()), labels
+            analysis.tokens(analysis.best_states(), self.package.calibration), labels
         )
 
     def _lexicon(
         self, sentences: Sequence[list[str]], given: str | Path | None, g2p_voice: str | None
     ) -> tuple[list[list[str]], Lexicon]:
         language = self.package.language
-        sources: list[str | Path] = [CMUDICT] * language.uses_cmudict
-        sources += [self.folder / LEXICON] * (self.folder / LEXICON).exists() + ([given] if given else [])
+        sources: list[str | Path] = [given] if given else []
+        sources += [self.folder / LEXICON] * (self.folder / LEXICON).exists() + [CMUDICT] * language.uses_cmudict
         lexicons = [load_lexicon(source, self.language) for source in sources]
-        sentences = [split_unknown(words, ChainMap(*lexicons)) for words in sentences]
-        if voice := g2p_voice or language.g2p_voice:
-            from phonetk.text.g2p import guess_pronunciations
 
-            lexicons.insert(0, guess_pronunciations(sentences, ChainMap(*lexicons), voice))
-        lexicon: Lexicon = {}
-        for entries in lexicons:
-            alphabet = self.alphabet if given and entries is lexicons[-1] else None
-            lexicon |= respelt_lexicon(entries, chain(*sentences), self.package.labels, self.package.phones, alphabet)
-        if unknown := sorted({word for words in sentences for word in words} - lexicon.keys()):
-            raise PhonetkError(f"not in the lexicon: {some(unknown, 50)}; add a lexicon or a G2P voice")
-        return sentences, lexicon
+        def entries(lexicon: Lexicon, words: Collection[str]) -> Lexicon:
+            alphabet = self.alphabet if given and lexicon is lexicons[0] else None
+            return respelt_lexicon(lexicon, words, self.package.labels, self.package.phones, alphabet)
+
+        found = look_up(sentences, lexicons, g2p_voice or language.g2p_voice, entries)
+        if found.unknown:
+            raise PhonetkError(f"not in the lexicon: {some(found.unknown, 50)}; add a lexicon or a G2P voice")
+        return found.sentences, found.lexicon
 
     def _phone_tokens(self, text: str) -> list[str]:
         """In any alphabet, as the corpus's labels."""
@@ -238,12 +236,11 @@ class Model:
             Stretch(graph, part.start, min(part.end, analysis.duration))
             for graph, (part, _) in zip(graphs, spoken, strict=True)
         ]
-        states, owners = analysis.aligned_states(stretches)
-        tokens = analysis.tokens(states)
-        first_word = np.cumsum([0, *(len(own) for _, own in spoken)])
-        places = np.where(owners[:, 1] < 0, -1, first_word[owners[:, 0]] + owners[:, 1])
-        words = [] if phones else word_segments(tokens, places, [word for _, own in spoken for word in own])
-        assert package.calibration
+        alignment = analysis.aligned(stretches)
+        tokens = analysis.tokens(alignment.states, package.calibration)
+        first_word = np.cumsum([0, *(len(sentence) for _, sentence in spoken)])
+        places = np.where(alignment.words == NO_WORD, NO_WORD, first_word[alignment.stretches] + alignment.words)
+        words = [] if phones else word_segments(tokens, places, [word for _, sentence in spoken for word in sentence])
         poor = misfits(tokens, package.phones, _MISFIT_SHARE * package.calibration.usual_confidence)
         return replace(self._describer(analysis, audio, speaker, words).annotation(tokens), words=words, misfits=poor)
 
@@ -315,7 +312,16 @@ class Model:
         if not 0 <= start <= end - 0.01:
             raise PhonetkError(f"nothing to plot from {start:g} to {end:g} s of {analysis.duration:.2f} s")
         tokens = (
-            self._describer(analysis, audio, speaker, ()).annotation(analysis.tokens(analysis.best_states())).tokens
+            self._describer(analysis, audio, speaker, ())
+            .annotation(analysis.tokens(analysis.best_states(), self.package.calibration))
+            .tokens
         )
         shown = [Segment(token.start, token.end, token.phone, token.confidence) for token in tokens]
-        return recording_figure(analysis.samples, start, end, shown, analysis.filter_output(), analysis.peaks)
+        return recording_figure(
+            analysis.conditioned,
+            start,
+            end,
+            shown,
+            analysis.filter_output(),
+            np.column_stack([analysis.peaks.times, analysis.peaks.scores]),
+        )

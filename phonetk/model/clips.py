@@ -44,6 +44,7 @@ class Selection:
     min_confidence: float | None = None
 
     def takes(self, token: Token) -> bool:
+        """Whether a token is selected."""
         pairs = (self.phones, token.phone), (self.previous, token.previous), (self.next, token.next)
         confident = token.elite if self.min_confidence is None else token.confidence >= self.min_confidence
         return confident and all(label in wanted for wanted, label in pairs if wanted)
@@ -57,12 +58,12 @@ def measure(annotation: Annotation, samples: np.ndarray, selection: Selection) -
         power = np.abs(np.fft.rfft((piece - piece.mean()) * np.hanning(len(piece)))) ** 2 + 1e-20
         centroid = np.average(np.fft.rfftfreq(len(piece), 1 / SAMPLE_RATE), weights=power)
         place = bisect_left(bursts, token.end, key=lambda event: event.end or 0)
-        own = max(
+        stop = max(
             (e for e in bursts[place : place + 3] if e.end == token.end),
             key=lambda e: e.score or 0,
             default=None,
         )
-        peak = burst_peak(samples, own.time) if own and own.time else (None, None)
+        peak = burst_peak(samples, stop.time) if stop and stop.time else (None, None)
         yield Measurement(
             token.file,
             token.start,
@@ -76,8 +77,8 @@ def measure(annotation: Annotation, samples: np.ndarray, selection: Selection) -
             round(token.end - token.start, 4),
             float(10 * np.log10(np.mean(piece**2) + 1e-20)),
             float(centroid),
-            own.time if own else None,
-            own.vot if own else None,
-            own.closure if own else None,
+            stop.time if stop else None,
+            stop.vot if stop else None,
+            stop.closure if stop else None,
             *peak,
         )

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from phonetk.confidence.calibration import Calibration
+from phonetk.events.stop import Stop
 from phonetk.model.analysis import Analysis
 from phonetk.model.ipa_spelling import IpaSpelling
 from phonetk.model.records import Annotation, Event, Token
@@ -24,8 +26,8 @@ def _label_at(segments: Sequence[Segment], time: float) -> str | None:
     return segments[index].label if index >= 0 and time < segments[index].end else None
 
 
-def _number(value: float, decimals: int = 4) -> float | None:
-    return None if np.isnan(value) else round(float(value), decimals)
+def _rounded(seconds: float | None) -> float | None:
+    return None if seconds is None or np.isnan(seconds) else round(float(seconds), 4)
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class StopLabels:
         return min((index for index in near if gaps[index] <= _REACH), key=gaps.__getitem__, default=None)
 
     def neighbour(self, index: int, step: int) -> Segment | None:
+        """The label `step` places on, if it touches this one."""
         other = index + step
         touches = 0 <= other < len(self.segments) and self.segments[other].overlap(self.segments[index]) > -_REACH
         return self.segments[other] if touches else None
@@ -59,6 +62,7 @@ class StopLabels:
         return index - 1 if before and before.label in self.phones.members("closure") else index
 
     def follows_pause(self, index: int) -> bool:
+        """Whether silence, or the start of the recording, comes before the stop."""
         first = self.first_part(index)
         before = self.neighbour(first, -1)
         return before.label in self.phones.members("silence") if before else self.segments[first].start < _REACH
@@ -85,7 +89,10 @@ def misfits(tokens: Sequence[Segment], phones: PhoneSet, threshold: float) -> li
 
 @dataclass(frozen=True)
 class Describer:
+    """Makes one recording's rows. `words` are in time order."""
+
     analysis: Analysis
+    calibration: Calibration
     file: str
     speaker: str
     words: Sequence[Segment]
@@ -95,90 +102,85 @@ class Describer:
         return _label_at(self.words, (segment.start + segment.end) / 2)
 
     def _tokens(self, heard: Sequence[Segment]) -> list[Token]:
-        package = self.analysis.package
-        assert package.calibration
         shown = self.ipa.tokens(heard, self.analysis) if self.ipa else heard
         labels = [None, *(token.label for token in shown), None]
-        silences = package.phones.members("silence")
+        silences = self.analysis.acoustics.phones.members("silence")
         return [
             Token(
-                self.file,
-                start,
-                end,
-                label,
-                (confidence or 0) >= package.calibration.elite_threshold and label not in silences,
-                confidence or 0,
-                self.speaker,
-                self._word(shown[index]),
-                labels[index],
-                labels[index + 2],
+                file=self.file,
+                start=token.start,
+                end=token.end,
+                phone=token.label,
+                elite=(token.confidence or 0) >= self.calibration.elite_threshold and token.label not in silences,
+                confidence=token.confidence or 0,
+                speaker=self.speaker,
+                word=self._word(token),
+                previous=labels[index],
+                next=labels[index + 2],
             )
-            for index, (start, end, label, confidence) in enumerate(shown)
+            for index, token in enumerate(shown)
         ]
 
-    def _event(self, labels: StopLabels, index: int | None, burst: Sequence[float], heard: StopLabels) -> Event:
-        """`burst` is (time, score, VOT), all NaN if there is none."""
-        time, score, vot = burst
-        recognised = None if np.isnan(time) else heard.around(time)
+    def _event(self, labels: StopLabels, index: int | None, stop: Stop | None, heard: StopLabels) -> Event:
+        """`index` is the stop's label, if it has one; `stop` is None if its burst was not found."""
+        time = stop.burst.time if stop else np.nan
+        recognised = heard.around(time) if stop else None
         closure = np.nan if recognised is None else heard.closure(recognised, time)
         confidence = None if recognised is None else heard.segments[recognised].confidence
-        names: list[str | None] = [None] * 3
-        stop = None if index is None else labels.segments[index]
-        if index is not None and stop:
+        phone = previous = following = None
+        label = None if index is None else labels.segments[index]
+        if index is not None and label:
             marked = labels.closure(index, time)
             closure = closure if np.isnan(marked) else marked
             # Where the user left the sound before the stop unlabelled, the model says whether it was a pause.
-            unlabelled = labels.neighbour(labels.first_part(index), -1) is None
+            before = labels.neighbour(labels.first_part(index), -1)
             earlier = _label_at(heard.segments, labels.segments[labels.first_part(index)].start - _REACH)
-            if labels.follows_pause(index) or (unlabelled and earlier in heard.phones.members("silence")):
+            if labels.follows_pause(index) or (before is None and earlier in heard.phones.members("silence")):
                 closure = np.nan
-            context = stop, labels.neighbour(labels.first_part(index), -1), labels.neighbour(index, 1)
             spelling = self.ipa.labels if self.ipa and labels is heard else {}
-            names = [spelling.get(segment.label, segment.label) if segment else None for segment in context]
+            context = label, before, labels.neighbour(index, 1)
+            phone, previous, following = (spelling.get(s.label, s.label) if s else None for s in context)
             if labels is not heard:
-                confidence = self.analysis.confidence_of(
-                    stop._replace(label=labels.in_model_labels.get(stop.label, ""))
-                )
-        reason = "no burst found" if np.isnan(time) else "no voicing follows" if np.isnan(vot) else None
+                in_model = label._replace(label=labels.in_model_labels.get(label.label, ""))
+                confidence = self.analysis.confidence_of(in_model, self.calibration)
         return Event(
-            self.file,
-            _number(time),
-            "none" if np.isnan(time) else "burst",
-            _number(score),
-            _number(vot),
-            _number(closure),
-            names[0],
-            confidence,
-            self.speaker,
-            self._word(stop or Segment(time, time, "")),
-            names[1],
-            names[2],
-            stop.start if stop else None,
-            stop.end if stop else None,
-            reason,
+            file=self.file,
+            time=_rounded(time),
+            event="burst" if stop else "none",
+            score=_rounded(stop.burst.confidence) if stop else None,
+            vot=_rounded(stop.vot) if stop else None,
+            closure=_rounded(closure),
+            phone=phone,
+            confidence=confidence,
+            speaker=self.speaker,
+            word=self._word(label or Segment(time, time, "")),
+            previous=previous,
+            next=following,
+            start=label.start if label else None,
+            end=label.end if label else None,
+            reason="no burst found" if not stop else "no voicing follows" if stop.vot is None else None,
         )
 
-    def _with_vot(self, peaks: np.ndarray) -> list[list[float]]:
-        return np.column_stack([peaks, self.analysis.voice_onset_times(peaks[:, 0])]).tolist()
-
     def _marked_events(self, marked: StopLabels, heard: StopLabels) -> list[Event]:
-        peaks = self.analysis.peaks[self.analysis.peaks[:, 1] >= _MARKED_STOP_SCORE]
+        peaks = self.analysis.peaks.above(_MARKED_STOP_SCORE)
         chosen: dict[int, int] = {}
-        for peak in np.argsort(-peaks[:, 1], kind="stable"):
-            if (index := marked.around(peaks[peak, 0])) is not None:
+        for peak in np.argsort(-peaks.scores, kind="stable"):
+            if (index := marked.around(peaks.times[peak])) is not None:
                 chosen.setdefault(index, peak)
         order = sorted(chosen)
-        bursts = dict(zip(order, self._with_vot(peaks[[chosen[index] for index in order]]), strict=True))
+        found = dict(zip(order, self.analysis.stops_at(peaks[[chosen[index] for index in order]]), strict=True))
         stops = marked.phones.members("stop")
         indices = (index for index, segment in enumerate(marked.segments) if segment.label in stops)
-        return [self._event(marked, index, bursts.get(index, [np.nan] * 3), heard) for index in indices]
+        return [self._event(marked, index, found.get(index), heard) for index in indices]
 
     def annotation(
         self, tokens: Sequence[Segment], marked: Mapping[str | None, StopLabels] | None = None
     ) -> Annotation:
-        heard = StopLabels(tokens, self.analysis.package.phones)
+        """The rows for these tokens; and for the bursts that were found, or else for the stops of each marked tier."""
+        heard = StopLabels(tokens, self.analysis.acoustics.phones)
         if marked is None:
-            events = [self._event(heard, heard.around(b[0]), b, heard) for b in self._with_vot(self.analysis.bursts)]
+            stops = self.analysis.stops_at(self.analysis.bursts)
+            events = [self._event(heard, heard.around(stop.burst.time), stop, heard) for stop in stops]
         else:
             events = [e._replace(tier=name) for name, tier in marked.items() for e in self._marked_events(tier, heard)]
         return Annotation(self.file, self.analysis.duration, self._tokens(tokens), events, [], [])

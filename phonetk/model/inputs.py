@@ -10,8 +10,8 @@ from typing import ParamSpec, TypeVar
 
 import numpy as np
 
+from phonetk.audio.files import as_floats, read_audio, read_original, samples_from_array
 from phonetk.errors import PhonetkError, describe
-from phonetk.io.audio import as_floats, read_audio, read_original, samples_from_array
 from phonetk.io.files import composed
 from phonetk.segments import Segment
 

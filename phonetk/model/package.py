@@ -1,16 +1,26 @@
 """Everything that a finished model needs, as stored in exp/final."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 from phonetk.confidence.calibration import Calibration
+from phonetk.errors import PhonetkError
 from phonetk.events.bursts import BurstDetector
 from phonetk.events.locator import Locator
+from phonetk.io.records import load_record, record_field
 from phonetk.phonetics.phone_set import PhoneSet
-from phonetk.recogniser.hybrid import Recogniser
+from phonetk.recogniser.hybrid import HybridRecogniser
+from phonetk.recogniser.interface import Recogniser
 from phonetk.settings import FeatureSettings
 
 MODEL = "model.safetensors"
 LEXICON = "lexicon.txt"
+
+# Each kind of recogniser that a package may hold, under the name that is stored with it.
+RECOGNISERS: dict[str, Any] = {"hybrid": HybridRecogniser}
+
+R = TypeVar("R", bound=Recogniser, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -23,8 +33,8 @@ class Language:
 
 
 @dataclass(frozen=True)
-class Package:
-    """`detector` is None if the corpus had no stops, and `calibration` only while it is being fitted.
+class Acoustics(Generic[R]):
+    """The parts that find phones and bursts. `detector` is None if the corpus had no stops.
 
     `cepstra` is the number of the front end's columns that the recogniser skips; `embedded` says if it has more.
     """
@@ -33,17 +43,29 @@ class Package:
     features: FeatureSettings
     cepstra: int
     embedded: bool
-    language: Language
-    recogniser: Recogniser
+    recogniser: R
     locator: Locator
     detector: BurstDetector | None
-    calibration: Calibration | None
 
     @property
     def labels(self) -> list[str]:
-        return self.recogniser.search.labels
+        """The recogniser's own phones."""
+        return self.recogniser.labels
 
-    def without(self, fold: int) -> "Package":
-        """The parts that never saw one fold of the training data; the locator saw them all."""
-        detector = self.detector and self.detector.without(fold)
-        return replace(self, recogniser=self.recogniser.without(fold), detector=detector)
+
+@dataclass(frozen=True)
+class Package(Acoustics[R]):
+    """Acoustics with the confidence that was fitted to them. `recogniser_kind` is a key of RECOGNISERS."""
+
+    recogniser_kind: str
+    language: Language
+    calibration: Calibration
+
+
+def load_package(folder: Path) -> Package[Recogniser]:
+    """From an exp/final."""
+    kind = record_field(folder / MODEL, Package, "recogniser_kind")
+    if kind not in RECOGNISERS:
+        raise PhonetkError(f"{folder / MODEL}: its recogniser, '{kind}', needs a newer phonetk")
+    stored: Any = Package
+    return load_record(folder / MODEL, stored[RECOGNISERS[kind]])

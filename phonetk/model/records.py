@@ -59,6 +59,7 @@ class Annotation:
     misfits: list[tuple[float, float]]
 
     def tiers(self) -> list[Tier]:
+        """The TextGrid's tiers."""
         found = {event.time: event for event in self.events if event.time is not None}  # two tiers may mark one stop
         bursts = [(time, found[time].score, found[time].vot) for time in sorted(found)]
         vots: list[Segment] = []

@@ -57,6 +57,7 @@ class Network:
 
     @property
     def reach(self) -> int:
+        """How many rows it sees on either side."""
         return sum(max(layer.offsets) for layer in self.layers) + (PATCH_FRAMES // 2 if self.front else 0)
 
     def _run(self, x: np.ndarray) -> np.ndarray:
@@ -85,9 +86,11 @@ class Network:
 
 
 def sigmoid(x: np.ndarray) -> np.ndarray:
+    """From logits to probabilities."""
     return 0.5 + 0.5 * np.tanh(x / 2)
 
 
 def log_softmax(x: np.ndarray) -> np.ndarray:
+    """Along the last axis."""
     shifted = x - x.max(axis=-1, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))

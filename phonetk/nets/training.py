@@ -1,7 +1,7 @@
 """Trains a Network with torch. Import this only where training happens: torch is slow to load."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -38,22 +38,47 @@ class _TrainableConvolution(torch.nn.Module):
         return torch.cat([pooled, x.narrow(1, PATCH_FRAMES // 2, rows)[..., self.bands :]], dim=2)
 
 
-class _Trainable(torch.nn.Module):
+def _unfolded(norm: Any, gain: np.ndarray | float, bias: np.ndarray) -> None:
+    """Sets a batch normalisation to a fixed gain and bias."""
+    norm.eval()
+    norm.running_var.fill_(1 - norm.eps)
+    norm.weight.data[:], norm.bias.data[:] = torch.as_tensor(gain), torch.as_tensor(bias)
+
+
+class Trainable(torch.nn.Module):
     """A Network with batch normalisation and dropout, on inputs of shape (examples, rows, inputs)."""
 
-    def __init__(self, inputs: int, offsets: list[list[int]], outputs: int, settings: NetSettings, bands: int) -> None:
+    def __init__(
+        self, inputs: int, offsets: list[list[int]], outputs: int, width: int, dropout: float, bands: int = 0
+    ) -> None:
         super().__init__()
-        self.offsets, self.dropout = offsets, settings.dropout
+        self.offsets, self.dropout = offsets, dropout
         self.front = _TrainableConvolution(bands) if bands else None
-        sizes = [inputs - bands + (self.front.outputs if self.front else 0)] + [settings.width] * (len(offsets) - 1)
+        sizes = [inputs - bands + (self.front.outputs if self.front else 0)] + [width] * (len(offsets) - 1)
         self.hidden: Any = torch.nn.ModuleList(
-            torch.nn.Linear(size * len(taps), settings.width, bias=False)
-            for size, taps in zip(sizes, offsets, strict=True)
+            torch.nn.Linear(size * len(taps), width, bias=False) for size, taps in zip(sizes, offsets, strict=True)
         )
-        self.norms: Any = torch.nn.ModuleList(torch.nn.BatchNorm1d(settings.width, momentum=0.03) for _ in offsets)
-        self.output = torch.nn.Linear(settings.width, outputs)
+        self.norms: Any = torch.nn.ModuleList(torch.nn.BatchNorm1d(width, momentum=0.03) for _ in offsets)
+        self.output = torch.nn.Linear(width, outputs)
+
+    @staticmethod
+    def of(network: Network, dropout: float) -> "Trainable":
+        """One that starts from a network's weights. Its normalisation stays fixed, as a few examples would skew it."""
+        *hidden, last = network.layers
+        front, offsets = network.front, [layer.offsets for layer in hidden]
+        inputs = len(front.mean) if front else len(hidden[0].weights) // len(offsets[0])
+        net = Trainable(inputs, offsets, len(last.bias), len(hidden[0].bias), dropout, front.bands if front else 0)
+        for layer, linear, norm in zip(hidden, net.hidden, net.norms, strict=True):
+            linear.weight.data[:] = torch.as_tensor(layer.weights.T)
+            _unfolded(norm, 1.0, layer.bias)
+        net.output.weight.data[:], net.output.bias.data[:] = torch.as_tensor(last.weights.T), torch.as_tensor(last.bias)
+        if front and net.front:
+            net.front.filters.weight.data[:] = torch.as_tensor(front.filters.T)
+            _unfolded(net.front.norm, front.gain, front.bias)
+        return net
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """To shape (examples, rows less the reach at both ends, outputs)."""
         x = self.front(x) if self.front else x
         for number, (taps, linear, norm) in enumerate(zip(self.offsets, self.hidden, self.norms, strict=True)):
             reach = max(taps)
@@ -67,6 +92,7 @@ class _Trainable(torch.nn.Module):
 
     @torch.no_grad()
     def export(self, mean: np.ndarray, deviation: np.ndarray) -> Network:
+        """A Network that takes inputs before they were standardised by `mean` and `deviation`."""
         layers = []
         for taps, linear, norm in zip(self.offsets, self.hidden, self.norms, strict=True):
             gain, bias = _folded(norm)
@@ -99,40 +125,58 @@ def _orthogonal_step(matrix: Any, momentum: torch.Tensor, rate: float) -> None:
     matrix.mul_(1 - rate * _WEIGHT_DECAY).sub_(x.T if tall else x, alpha=rate)
 
 
-def train_network(
-    draw: Callable[[np.random.Generator], Batch],
-    loss: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
-    offsets: list[list[int]],
-    outputs: int,
-    batches_per_epoch: float,
-    settings: NetSettings,
-    seed: int,
-    bands: int = 0,
-) -> Network:
-    """`draw` gives float32 inputs (examples, rows, inputs) and targets. `offsets` has one entry a hidden layer.
-
-    With `bands`, a Convolution over that many columns comes first.
-    """
-    rng = np.random.default_rng(seed)
-    torch.manual_seed(seed)
-    torch.set_flush_denormal(True)
-    sample = np.concatenate([draw(rng)[0] for _ in range(8)])
-    mean, deviation = sample.mean(axis=(0, 1)), sample.std(axis=(0, 1)) + np.float32(0.01)
-    net = _Trainable(len(mean), offsets, outputs, settings, bands)
-    steps = min(max(round(settings.epochs * batches_per_epoch), _MIN_STEPS), settings.max_steps)
-    momenta = {layer.weight: torch.zeros_like(layer.weight) for layer in net.hidden}
+def optimise(net: torch.nn.Module, next_loss: Callable[[], torch.Tensor], steps: int, learning_rate: float) -> None:
+    """Trains a module that is made of Trainables. `next_loss` draws a batch and runs the module on it."""
+    hidden = [layer for part in net.modules() if isinstance(part, Trainable) for layer in part.hidden]
+    momenta = {layer.weight: torch.zeros_like(layer.weight) for layer in hidden}
     others = [parameter for parameter in net.parameters() if parameter not in momenta]
     optimiser = torch.optim.AdamW(others, weight_decay=_WEIGHT_DECAY, betas=(0.9, 0.98), fused=True)
+    torch.set_flush_denormal(True)
     try:
         for step in range(steps):
             progress = (step + 0.5) / steps
-            rate = optimiser.param_groups[0]["lr"] = settings.learning_rate * min(progress / 0.05, 1 - progress)
-            inputs, targets = draw(rng)
+            rate = optimiser.param_groups[0]["lr"] = learning_rate * min(progress / 0.05, 1 - progress)
             net.zero_grad()
-            loss(net(torch.from_numpy((inputs - mean) / deviation)), torch.from_numpy(targets)).backward()
+            next_loss().backward()
             optimiser.step()
             for matrix, momentum in momenta.items():
                 _orthogonal_step(matrix, momentum, _MATRIX_RATE * rate)
     finally:
         torch.set_flush_denormal(False)
+
+
+class Shape(NamedTuple):
+    """A new network's layers. `offsets` has one entry a hidden layer; with `bands`, a Convolution comes first."""
+
+    offsets: list[list[int]]
+    outputs: int
+    bands: int = 0
+
+
+def train_network(
+    draw: Callable[[np.random.Generator], Batch],
+    loss: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
+    start: Shape | Network,
+    batches_per_epoch: float,
+    settings: NetSettings,
+    seed: int,
+) -> Network:
+    """From nothing, or from a network's weights. `draw` gives float32 inputs (examples, rows, inputs) and targets."""
+    rng = np.random.default_rng(seed)
+    torch.manual_seed(seed)
+    sample = np.concatenate([draw(rng)[0] for _ in range(8)])
+    if isinstance(start, Shape):
+        mean, deviation = sample.mean(axis=(0, 1)), sample.std(axis=(0, 1)) + np.float32(0.01)
+        net = Trainable(len(mean), start.offsets, start.outputs, settings.width, settings.dropout, start.bands)
+    else:
+        unchanged = np.zeros(sample.shape[2], np.float32), np.ones(sample.shape[2], np.float32)
+        mean, deviation = (start.front.mean, start.front.deviation) if start.front else unchanged
+        net = Trainable.of(start, settings.dropout)
+
+    def next_loss() -> torch.Tensor:
+        inputs, targets = draw(rng)
+        return loss(net(torch.from_numpy((inputs - mean) / deviation)), torch.from_numpy(targets))
+
+    steps = min(max(round(settings.epochs * batches_per_epoch), _MIN_STEPS), settings.max_steps)
+    optimise(net, next_loss, steps, settings.learning_rate)
     return net.export(mean, deviation)

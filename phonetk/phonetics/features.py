@@ -27,6 +27,7 @@ class FeatureTable:
 
 @cache
 def feature_table() -> FeatureTable:
+    """Read once in each process."""
     spec = find_spec("panphon")
     assert spec and spec.origin
     data = Path(spec.origin).parent / "data"

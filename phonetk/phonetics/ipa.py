@@ -31,6 +31,7 @@ class Sound(NamedTuple):
 
     @property
     def features(self) -> Features:
+        """The letter's features, as its diacritics change them."""
         table = feature_table()
         features = dict(table.bases[self.base])
         for mark in self.marks:
@@ -81,6 +82,7 @@ class Phone:
 
     @property
     def manner(self) -> str:
+        """One of CLASSES."""
         manners = [sound.manner for sound in self.sounds]
         if self.head.manner == "stop" and "fricative" in manners[manners.index("stop") :]:
             return "affricate"
@@ -88,6 +90,7 @@ class Phone:
 
     @property
     def voiced(self) -> bool:
+        """By its head."""
         return self.head.features["voi"] > 0
 
 
@@ -95,6 +98,7 @@ _HEAD_ORDER = ("click", "affricate", "stop", "vowel", "fricative", "nasal", "app
 
 
 def is_diacritic(character: str) -> bool:
+    """Whether a character modifies a letter."""
     return unicodedata.category(character) in ("Mn", "Lm", "Sk") and character not in feature_table().bases
 
 

@@ -56,6 +56,11 @@ class PhoneSet(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """Whether an utterance takes part in phone training and phone measures."""
         return not (self.unscored_utterances and re.search(self.unscored_utterances, utterance))
 
+    def starts_at_release(self, labels: Iterable[Segment]) -> bool:
+        """Whether one utterance's stops start at their bursts: if it labels closures apart, or the corpus says so."""
+        closures = self.members("closure")
+        return self.stop_labels == "release" or any(segment.label in closures for segment in labels)
+
     def training_label(self, corpus_label: str) -> str | None:
         """None for a label that is deleted."""
         return self.training_map.get(corpus_label, corpus_label)

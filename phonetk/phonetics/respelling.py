@@ -13,9 +13,9 @@ def respelt(
 
     `labels` are the model's. Symbols that are all its own, or its corpus's, are taken as they are.
     """
-    own = {*labels, *phones.training_map, *phones.spellings}
+    known = {*labels, *phones.training_map, *phones.spellings}
     model = phones.read(labels)
-    if set(symbols) <= own and alphabet in (None, model.alphabet):
+    if set(symbols) <= known and alphabet in (None, model.alphabet):
         return {symbol: symbol for symbol in symbols}
     users = read_labels(symbols, alphabet)
     by_letters = {phone.letters: label for label, phone in reversed(model.phones.items())}
@@ -23,12 +23,12 @@ def respelt(
     found = {}
     for symbol in symbols:
         phone, plain = users.phones.get(symbol), users.plain[symbol]
-        if users.alphabet == model.alphabet == "arpabet" and plain in own:
+        if users.alphabet == model.alphabet == "arpabet" and plain in known:
             found[symbol] = plain
         elif phone and (label := by_ipa.get(phone.ipa) or by_ipa.get(phone.letters) or by_letters.get(phone.letters)):
             found[symbol] = label
         elif users.classes.get(symbol) == "silence":
             found[symbol] = phones.pause
-        elif symbol in own and (phone is None or symbol not in model.phones):
+        elif symbol in known and (phone is None or symbol not in model.phones):
             found[symbol] = symbol
     return found

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from phonetk.nets.network import PATCH_FRAMES, Network
-from phonetk.nets.training import Batch, train_network
+from phonetk.nets.training import Batch, Shape, train_network
 from phonetk.recogniser.filterbank import BANDS
 from phonetk.settings import RecogniserSettings
 
@@ -37,5 +37,5 @@ def train_state_network(
         return torch.nn.functional.cross_entropy(outputs.flatten(0, 1), targets.flatten(), label_smoothing=0.05)
 
     return train_network(
-        draw, loss, offsets, state_count, len(inputs) / _CHUNKS / _CHUNK_FRAMES, settings.net, seed, BANDS
+        draw, loss, Shape(offsets, state_count, BANDS), len(inputs) / _CHUNKS / _CHUNK_FRAMES, settings.net, seed
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from phonetk.io.audio import wav_bytes
+from phonetk.audio.files import wav_bytes
 from phonetk.io.tsv import Cell, Table
 from phonetk.report.figures import draw_scores, draw_waveform, encoded, new_figure
 from phonetk.report.material import Material, Section
@@ -105,7 +105,8 @@ def _speaker_sections(material: Material, rows: Rows) -> Iterator[Section]:
     for key in rows:
         keys.setdefault(material.utterances[key].speaker, []).append(key)
     rates = {
-        speaker: roc.rates_at(np.concatenate([rows[key] for key in own]), threshold) for speaker, own in keys.items()
+        speaker: roc.rates_at(np.concatenate([rows[key] for key in speaker_keys]), threshold)
+        for speaker, speaker_keys in keys.items()
     }
     figure, axes = new_figure(height=3)
     for side, label in enumerate(("missed", "false acceptances per non-stop phone")):
@@ -119,7 +120,8 @@ def _speaker_sections(material: Material, rows: Rows) -> Iterator[Section]:
     axes.set(ylabel="%")
     axes.legend()
     table = Table(
-        ["speaker", "missed", "false_per_non_stop_phone"], [(speaker, *own) for speaker, own in rates.items()]
+        ["speaker", "missed", "false_per_non_stop_phone"],
+        [(speaker, *speaker_rates) for speaker, speaker_rates in rates.items()],
     )
     text = f"Detector C where it misses {_MISSED_FOR_SPEAKERS}% overall, as in the paper."
     yield Section("detector-figure-3", "Figure 3: errors by speaker", text, encoded(figure), table, True)
@@ -128,7 +130,7 @@ def _speaker_sections(material: Material, rows: Rows) -> Iterator[Section]:
         return rows[key][(rows[key][:, roc.KIND] == roc.FALSE) & (rows[key][:, roc.SCORE] >= threshold), roc.TIME]
 
     speaker = max(rates, key=lambda name: rates[name][1])
-    key = max(keys[speaker], key=lambda own: len(false_times(own)) / material.utterances[own].duration)
+    key = max(keys[speaker], key=lambda name: len(false_times(name)) / material.utterances[name].duration)
     heading = (
         "detector-figure-4",
         "Figure 4: many false alarms",
@@ -162,11 +164,13 @@ def _speaker_sections(material: Material, rows: Rows) -> Iterator[Section]:
 def _context_sections(material: Material, rows: Rows) -> Iterator[Section]:
     threshold = _threshold(rows, _MISSED_FOR_CONTEXTS)
     sides: Sequence[Counter[str]] = Counter(), Counter()
-    for key, own in rows.items():
+    for key, peak_rows in rows.items():
         phones = material.outputs.reference[key]
         starts = np.array([phone.start for phone in phones[1:]])
         for time in (
-            own[(own[:, roc.KIND] == roc.FALSE) & (own[:, roc.SCORE] >= threshold), roc.TIME] if len(starts) else ()
+            peak_rows[(peak_rows[:, roc.KIND] == roc.FALSE) & (peak_rows[:, roc.SCORE] >= threshold), roc.TIME]
+            if len(starts)
+            else ()
         ):
             nearest = int(np.abs(starts - time).argmin())
             sides[0][phones[nearest].label] += 1
@@ -194,12 +198,13 @@ def _context_sections(material: Material, rows: Rows) -> Iterator[Section]:
 
 
 def detector_sections(material: Material) -> Iterator[Section]:
+    """The stop detection paper's figures, from this run."""
     outputs = material.outputs
     curves = {system: roc.roc(joined(outputs.peak_rows(system))).corners() for system in outputs.detections}
-    bursts = {system: own for system, own in curves.items() if outputs.detections[system].kind == "burst"}
+    bursts = {system: curve for system, curve in curves.items() if outputs.detections[system].kind == "burst"}
     if bursts:
         times, linear = outputs.events["burst"], outputs.peak_rows("linear")
-        key = material.shown or max(times, key=lambda own: len(times[own]) / material.utterances[own].duration)
+        key = material.shown or max(times, key=lambda name: len(times[name]) / material.utterances[name].duration)
         heading = (
             "detector-figure-1",
             "Figure 1: waveform, features and output",
@@ -216,6 +221,6 @@ def detector_sections(material: Material) -> Iterator[Section]:
         )
         yield from _speaker_sections(material, linear)
         yield from _context_sections(material, linear)
-    if others := {system: own for system, own in curves.items() if system not in bursts}:
+    if others := {system: curve for system, curve in curves.items() if system not in bursts}:
         text = "The paper only proposes these. Each has a linear filter like C's; '.final' uses exp/final's posteriors."
         yield _roc_section("transitions", "Other events", text, others, None)

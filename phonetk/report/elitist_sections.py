@@ -62,11 +62,13 @@ def _accuracy(loop: Loop, group: int) -> np.ndarray:
 
 
 def _kept(loop: Loop, group: str) -> list[float]:
-    own = [
+    by_iteration = [
         [row for row in loop.rows if row["phones"] == group and int(row["iteration"]) == n]
         for n in range(len(loop.terms))
     ]
-    return [100 * sum(int(row["ok"]) for row in rows) / sum(int(row["tokens"]) for row in rows) for rows in own]
+    return [
+        100 * sum(int(row["ok"]) for row in rows) / sum(int(row["tokens"]) for row in rows) for rows in by_iteration
+    ]
 
 
 def _iteration_sections(material: Material) -> Iterator[Section]:
@@ -101,8 +103,8 @@ def _iteration_sections(material: Material) -> Iterator[Section]:
     shares = {
         f"{_GROUPS[g]}, {_CONDITIONS[variant]}": _kept(loop, g) for variant, loop in loops.items() for g in groups
     }
-    for label, own in shares.items():
-        axes.plot(own, "o-" if label.startswith("all") else "s--", label=label)
+    for label, percents in shares.items():
+        axes.plot(percents, "o-" if label.startswith("all") else "s--", label=label)
     axes.plot([iterations[-1]] * 2, list(_PAPER_KEPT.values()), "k*", markersize=10, label="the paper, on BREF")
     axes.set(xlabel="iteration", ylabel="still elite (%)", xticks=iterations)
     axes.legend(fontsize=7)
@@ -138,15 +140,16 @@ def _control_section(material: Material) -> Section:
         ("iteration0", "control: iteration 0's posterior"),
         ("final", "exp/final's confidence"),
     ):
-        own = joined(outputs.token_rows(system, outputs.targets))
-        axes.plot(*tokens.precision_curve(own)[1:], label=label)
+        detections = joined(outputs.token_rows(system, outputs.targets))
+        axes.plot(*tokens.precision_curve(detections)[1:], label=label)
         rows += [
-            [label, float(rate), tokens.precision_at(own, rate)] for rate in range(10, int(tokens.hit_rate(own)) + 1, 5)
+            [label, float(rate), tokens.precision_at(detections, rate)]
+            for rate in range(10, int(tokens.hit_rate(detections)) + 1, 5)
         ]
     for system in (name for name in outputs.hypotheses if name.startswith("elitist")):
-        own = joined(outputs.token_rows(system, outputs.targets))
-        axes.plot(tokens.hit_rate(own), tokens.precision(own), "o", label=system)
-        rows.append([system, tokens.hit_rate(own), tokens.precision(own)])
+        detections = joined(outputs.token_rows(system, outputs.targets))
+        axes.plot(tokens.hit_rate(detections), tokens.precision(detections), "o", label=system)
+        rows.append([system, tokens.hit_rate(detections), tokens.precision(detections)])
     axes.set(xlabel="hit rate (%)", ylabel="precision (%)", xlim=(5, 100))
     axes.legend()
     text = "Target phones on the test set. The control thresholds the posterior of the model before the loop."
@@ -168,11 +171,11 @@ def _cue_rows(material: Material, key: str) -> np.ndarray:
     output = material.filters[key](utterance.stream())
     rows = []
     for place, token in enumerate(reference):
-        own = bursts[(bursts >= token.start - 1e-4) & (bursts < token.end - 1e-4)]
-        if token.label in outputs.targets and token.label in outputs.phones.members("stop") and len(own):
+        inside = bursts[(bursts >= token.start - 1e-4) & (bursts < token.end - 1e-4)]
+        if token.label in outputs.targets and token.label in outputs.phones.members("stop") and len(inside):
             elite = place in partner and heard[partner[place]].label == token.label and not demoted[partner[place]]
-            score = output[np.abs(np.arange(len(output)) / 1000 - own[0]) <= roc.TOLERANCE].max()
-            rows.append([elite, outputs.targets.index(token.label), *burst_peak(samples, own[0]), score])
+            score = output[np.abs(np.arange(len(output)) / 1000 - inside[0]) <= roc.TOLERANCE].max()
+            rows.append([elite, outputs.targets.index(token.label), *burst_peak(samples, inside[0]), score])
     found = np.array(rows).reshape(-1, 2 + len(_CUES))
     return found[np.isfinite(found).all(axis=1)]
 
@@ -184,12 +187,12 @@ def _cue_section(material: Material) -> Section:
     groups: dict[str, list[np.ndarray]] = {}
     for key in keys:
         groups.setdefault(material.utterances[key].speaker if by_speaker else key, []).append(_cue_rows(material, key))
-    measured = [np.concatenate(own) for own in groups.values()]
+    measured = [np.concatenate(measures) for measures in groups.values()]
     present = np.unique(np.concatenate(measured)[:, 1]).astype(int).tolist()
     rows: list[list[Cell]] = []
     for column, cue in enumerate(_CUES, 2):
         for name, wanted in [("all", present), *((outputs.targets[phone], [phone]) for phone in present)]:
-            parts = [own[np.isin(own[:, 1], wanted)][:, [0, 1, column]] for own in measured]
+            parts = [measures[np.isin(measures[:, 1], wanted)][:, [0, 1, column]] for measures in measured]
             every = np.concatenate(parts)
             sides = [every[every[:, 0] == elite, 2] for elite in (1, 0)]
             means = [float(side.mean()) if len(side) else None for side in sides]
@@ -205,6 +208,7 @@ def _cue_section(material: Material) -> Section:
 
 
 def elitist_sections(material: Material) -> Iterator[Section]:
+    """The elitist paper's figures and tables, from this run."""
     yield _scheme()
     yield from _iteration_sections(material)
     if material.outputs.targets:

@@ -24,12 +24,14 @@ def our_style() -> Iterator[None]:
 
 
 def new_figure(rows: int = 1, columns: int = 1, height: float = 3.4, **options: Any) -> tuple[Figure, Any]:
+    """A figure of the report's width and `height` inches, and its axes."""
     figure = Figure((9, height), dpi=100, layout="constrained")
     return figure, figure.subplots(rows, columns, **options)
 
 
 @our_style()
 def encoded(figure: Figure, kind: str = "png") -> bytes:
+    """The bytes of a picture file of this kind."""
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -59,6 +61,7 @@ def draw_waveform(axes: Any, samples: np.ndarray, start: float, phones: Sequence
 
 
 def draw_scores(axes: Any, peaks: np.ndarray) -> None:
+    """A line for each of `peaks`, rows of (seconds, probability)."""
     axes.vlines(peaks[:, 0], 0, peaks[:, 1], color="C3")
     axes.set(ylim=(0, 1.05), ylabel="P(burst)", xlabel="seconds")
 

@@ -16,6 +16,7 @@ from phonetk.report.product_sections import product_sections
 
 @our_style()
 def write_report(folder: Path, material: Material) -> None:
+    """index.html, and tables/ beside it."""
     summary = Section(
         "results", "All measures", "In percent, except calibration error and AUROC.", table=material.results
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from phonetk.io.audio import wav_bytes
+from phonetk.audio.files import wav_bytes
 from phonetk.io.tsv import Cell, Table
 from phonetk.report.figures import encoded, new_figure
 from phonetk.report.material import Material, Section
@@ -50,6 +50,7 @@ def _examples(material: Material) -> Iterator[Section]:
 
 
 def product_sections(material: Material) -> Iterator[Section]:
+    """The calibration curve, and tokens to listen to."""
     bins = reliability(joined(material.outputs.speech_rows("final")))
     bins = bins[bins[:, 0] > 0]
     figure, axes = new_figure(height=3)

@@ -29,20 +29,22 @@ class Measure:
 
     @cached_property
     def value(self) -> float:
+        """Over all utterances."""
         return self.reduce(joined(self.rows))
 
 
 def joined(rows: Rows) -> np.ndarray:
+    """All utterances' rows as one array."""
     return np.concatenate(list(rows.values()))
 
 
 @dataclass(frozen=True)
 class Detections:
-    """One detector's peaks. `kind` names its reference events; `own_phones` are the phones that are events."""
+    """One detector's peaks. `kind` names its reference events; `event_phones` are the phones that are events."""
 
     kind: str
     peaks: Mapping[str, np.ndarray]
-    own_phones: frozenset[str]
+    event_phones: frozenset[str]
 
 
 @dataclass
@@ -67,9 +69,11 @@ class Outputs:
 
     @cached_property
     def targets(self) -> list[str]:
+        """Under their scoring labels."""
         return self.scoring_labels(self.phones.targets)
 
     def scoring_labels(self, labels: Iterable[str]) -> list[str]:
+        """These training labels' scoring labels, each once."""
         return list(dict.fromkeys(map(self.phones.scoring_label, labels)))
 
     def heard(self, system: str, key: str) -> tuple[list[Segment], list[bool]]:
@@ -78,9 +82,11 @@ class Outputs:
         return self.phones.for_scoring(plain), demoted
 
     def compared(self, system: str) -> Iterable[tuple[Sequence[Segment], Sequence[Segment], Sequence[bool]]]:
+        """Each utterance's reference, hypothesis and demotion flags."""
         return ((reference, *self.heard(system, key)) for key, reference in self.scored.items())
 
     def labels(self, system: str) -> Iterable[tuple[str, list[str], list[str]]]:
+        """Each utterance's id, reference labels and recognised labels."""
         for key, reference in self.scored.items():
             yield (
                 key,
@@ -89,6 +95,7 @@ class Outputs:
             )
 
     def error_rows(self, system: str) -> Rows:
+        """One row of `count_errors` for each utterance."""
         return {key: count_errors(reference, heard)[None] for key, reference, heard in self.labels(system)}
 
     def token_rows(self, system: str, labels: Iterable[str]) -> Rows:
@@ -100,22 +107,26 @@ class Outputs:
         return rows
 
     def speech_rows(self, system: str) -> Rows:
-        labels = {t.label for side in (self.scored, self.hypotheses[system]) for own in side.values() for t in own}
+        """`token_rows` for everything but silence."""
+        labels = {t.label for side in (self.scored, self.hypotheses[system]) for heard in side.values() for t in heard}
         return self.token_rows(system, set(self.scoring_labels(labels)) - self.phones.members("silence"))
 
     def boundary_rows(self, system: str) -> Rows:
+        """Each aligned boundary's error in seconds."""
         trained = self.phones.for_training
         aligned = self.alignments[system]
         return {key: boundary_errors(trained(self.reference[key]), aligned.get(key, []), key) for key in self.scored}
 
-    def other_phones(self, key: str, own_phones: frozenset[str]) -> int:
-        return sum(phone.label not in own_phones for phone in self.reference[key])
+    def other_phones(self, key: str, event_phones: frozenset[str]) -> int:
+        """How many of an utterance's reference phones are not events."""
+        return sum(phone.label not in event_phones for phone in self.reference[key])
 
     def peak_rows(self, system: str) -> Rows:
+        """`match_peaks` for each utterance."""
         found, none = self.detections[system], np.zeros((0, 2))
         events = self.events[found.kind]
         return {
-            key: roc.match_peaks(events[key], found.peaks.get(key, none), self.other_phones(key, found.own_phones))
+            key: roc.match_peaks(events[key], found.peaks.get(key, none), self.other_phones(key, found.event_phones))
             for key in self.reference
         }
 
@@ -128,22 +139,27 @@ class Outputs:
         }
 
     def vot_rows(self, measured: Mapping[str, np.ndarray]) -> Rows:
+        """Errors in seconds. `measured` has rows of (burst, VOT)."""
         releases = self.phones.members("stop") & set(self.phones.targets)
         vowels, none = self.phones.members("vowel"), np.zeros((0, 2))
-        return {key: vot_errors(own, measured.get(key, none), releases, vowels) for key, own in self.reference.items()}
+        return {
+            key: vot_errors(phones, measured.get(key, none), releases, vowels) for key, phones in self.reference.items()
+        }
 
 
 def boundary_measures(system: str, rows: Rows, limits: Iterable[int]) -> list[Measure]:
+    """The percent of boundaries within each limit, in ms."""
     return [
         Measure(system, f"boundaries_within_{ms}ms", rows, partial(share_within, seconds=ms / 1000)) for ms in limits
     ]
 
 
 def detection_measures(system: str, rows: Rows, kind: str = "burst") -> list[Measure]:
-    other, own = ("non_stop_phone", "stop") if kind == "burst" else ("other_phone", "event")
+    """Both equal error rates, and the share of hits within 5 ms."""
+    other, event = ("non_stop_phone", "stop") if kind == "burst" else ("other_phone", "event")
     return [
         Measure(system, f"eer_per_{other}", rows, lambda r: roc.roc(r).equal_error("other_phones")[0]),
-        Measure(system, f"eer_per_{own}", rows, lambda r: roc.roc(r).equal_error("events")[0]),
+        Measure(system, f"eer_per_{event}", rows, lambda r: roc.roc(r).equal_error("events")[0]),
         Measure(system, "hits_within_5ms", rows, lambda r: roc.hits_within(r, 0.005, "events")),
     ]
 

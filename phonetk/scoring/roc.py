@@ -49,6 +49,7 @@ class Roc(NamedTuple):
     false_per_event: np.ndarray
 
     def false(self, per: Denominator) -> np.ndarray:
+        """False acceptances per hundred of this denominator."""
         return self.false_per_event if per == "events" else self.false_per_other_phone
 
     def corners(self) -> "Roc":
@@ -68,6 +69,7 @@ class Roc(NamedTuple):
 
 
 def roc(rows: np.ndarray) -> Roc:
+    """The curve of rows from `match_peaks`."""
     counts = np.bincount(rows[:, KIND].astype(int), minlength=4)
     events = max(counts[HIT] + counts[MISSED], 1)
     peaks = rows[rows[:, KIND] <= FALSE]

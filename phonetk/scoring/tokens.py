@@ -14,6 +14,7 @@ MISSED, WRONG, CORRECT = -1, 0, 1
 
 
 def token_rows(reference: Sequence[Segment], hypothesis: Sequence[Segment], labels: Collection[str]) -> np.ndarray:
+    """Shape (detections + misses, 2), for the tokens with these labels."""
     judged = zip(hypothesis, correct_tokens(reference, hypothesis), strict=True)
     rows = [(int(right), 1.0 if t.confidence is None else t.confidence) for t, right in judged if t.label in labels]
     missed = sum(token.label in labels for token in reference) - sum(kind for kind, _ in rows)
@@ -30,10 +31,12 @@ def precision_curve(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
 
 
 def hit_rate(rows: np.ndarray) -> float:
+    """The percent of reference tokens that were found."""
     return float(100 * (rows[:, 0] == CORRECT).sum() / max((rows[:, 0] != WRONG).sum(), 1))
 
 
 def precision(rows: np.ndarray) -> float:
+    """The percent of detections that are right; NaN with none."""
     found = rows[rows[:, 0] != MISSED, 0]
     return float(100 * found.mean()) if len(found) else np.nan
 
@@ -55,11 +58,13 @@ def reliability(rows: np.ndarray, bins: int = 10) -> np.ndarray:
 
 
 def calibration_error(rows: np.ndarray) -> float:
+    """The mean gap between confidence and accuracy, from 0 to 1."""
     counts, confidence, correct = reliability(rows).T
     return float(counts @ np.abs(confidence - correct) / counts.sum()) if counts.sum() else np.nan
 
 
 def auroc(rows: np.ndarray) -> float:
+    """The chance that a right token is more confident than a wrong one."""
     right, wrong = rows[rows[:, 0] == CORRECT, 1], np.sort(rows[rows[:, 0] == WRONG, 1])
     if not (len(right) and len(wrong)):
         return np.nan

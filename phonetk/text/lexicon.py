@@ -71,6 +71,7 @@ def load_lexicon(source: str | Path, language: str | None = None) -> Lexicon:
 
 
 def write_lexicon(path: Path, lexicon: Lexicon) -> None:
+    """One pronunciation a line, sorted."""
     write_text(path, (f"{word} {' '.join(phones)}\n" for word in sorted(lexicon) for phones in lexicon[word]))
 
 
@@ -104,6 +105,7 @@ def _options(symbol: str, phones: PhoneSet) -> list[list[str]]:
 
 
 def labels_of(pronunciations: Iterable[Sequence[str]], phones: PhoneSet) -> set[str]:
+    """Every training label that these pronunciations may be realised with."""
     symbols = {symbol.removesuffix(LIAISON) for pronunciation in pronunciations for symbol in pronunciation}
     return {label for symbol in symbols for option in _options(symbol, phones) for label in option}
 

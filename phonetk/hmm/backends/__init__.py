@@ -15,7 +15,9 @@ class Scorer(Protocol):
     """The one question that a search asks of an acoustic model."""
 
     @property
-    def frames(self) -> int: ...
+    def frames(self) -> int:
+        """How many there are to score."""
+        ...
 
     def scores(self, start: int, stop: int, states: np.ndarray) -> np.ndarray:
         """Scaled log likelihoods as float32, shape (stop - start, len(states))."""
@@ -31,18 +33,24 @@ class TableScorer:
 
     @property
     def frames(self) -> int:
+        """As Scorer.frames."""
         return len(self.table)
 
     def scores(self, start: int, stop: int, states: np.ndarray) -> np.ndarray:
+        """As Scorer.scores."""
         return self.table[start:stop].take(states, axis=1) * np.float32(self.scale)
 
 
 class Task(NamedTuple):
+    """One search."""
+
     graph: Graph
     scorer: Scorer
 
 
 class BestPath(NamedTuple):
+    """Each frame's node, and the path's total log score."""
+
     nodes: np.ndarray
     score: float
 
@@ -72,4 +80,5 @@ def node_scores(task: Task, start: int, stop: int, nodes: np.ndarray) -> np.ndar
 
 @cache
 def load_backend(name: str) -> Backend:
+    """The one registered under this name, built once in each process."""
     return find_plugin(BACKENDS, name).load()()

@@ -196,11 +196,15 @@ def _forward_backward(
 
 
 class NativeBackend:
+    """A Backend whose cost is that of the nodes within its beam."""
+
     def best_paths(self, tasks: Sequence[Task], beam: float | None = None) -> list[BestPath | None]:
+        """As Backend.best_paths."""
         beams = [np.inf] if beam is None else [beam, 4 * beam, 16 * beam, np.inf]
         return [next(filter(None, (_viterbi(task, float(width)) for width in beams)), None) for task in tasks]
 
     def posteriors(self, tasks: Sequence[Task]) -> Iterator[np.ndarray | None]:
+        """As Backend.posteriors."""
         for task in tasks:
             graph = task.graph
             order = np.argsort(graph.targets, kind="stable")

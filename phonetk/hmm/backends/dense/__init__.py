@@ -82,7 +82,7 @@ def _by_sliding(tasks: Sequence[Task]) -> dict[int, BestPath | None]:
     searches = [SlidingSearch(task, MAX_DENSE_NODES) for task in tasks]
     while going := [search for search in searches if search.searching][:_SLIDING_TASKS]:
         graphs, scores = zip(*(search.window() for search in going), strict=True)
-        for batch in _batches({place: own.shape for place, own in enumerate(scores)}):
+        for batch in _batches({place: table.shape for place, table in enumerate(scores)}):
             found = viterbi([graphs[place] for place in batch], [scores[place] for place in batch])
             for place, path in zip(batch, found, strict=True):
                 going[place].settle(path)
@@ -99,7 +99,10 @@ def _method_for(graph: Graph, beam: float | None) -> tuple[Hashable, _Method]:
 
 
 class PomegranateBackend:
+    """A Backend that searches alike tasks in batches."""
+
     def best_paths(self, tasks: Sequence[Task], beam: float | None = None) -> list[BestPath | None]:
+        """As Backend.best_paths."""
         groups: dict[Hashable, tuple[_Method, list[int]]] = {}
         for index, task in enumerate(tasks):
             kind, method = _method_for(task.graph, beam)
@@ -111,6 +114,7 @@ class PomegranateBackend:
         return paths
 
     def posteriors(self, tasks: Sequence[Task]) -> Iterator[np.ndarray | None]:
+        """As Backend.posteriors; an underflow is an error."""
         for _, group in groupby(tasks, key=lambda task: id(task.graph)):
             alike = list(group)
             graph = _whole(alike[0].graph)

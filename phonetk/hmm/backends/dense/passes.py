@@ -27,8 +27,12 @@ def _hmm(graphs: Sequence[Dense], dtype: torch.dtype) -> Any:
     edges = np.full((len(graphs), size, size), -np.inf)
     starts, ends = np.full((2, len(graphs), size), -np.inf)
     for number, graph in enumerate(graphs):
-        own = slice(len(graph.initial))
-        edges[number, own, own], edges[number, own, -1], starts[number, own] = graph.edges, graph.final, graph.initial
+        used = slice(len(graph.initial))
+        edges[number, used, used], edges[number, used, -1], starts[number, used] = (
+            graph.edges,
+            graph.final,
+            graph.initial,
+        )
     edges[:, -1, -1] = ends[:, -1] = 0
     # Emissions are passed in, so the distributions only give the size. The constructor takes
     # probabilities and refuses weights above one, so the logs are set afterwards.
@@ -38,12 +42,12 @@ def _hmm(graphs: Sequence[Dense], dtype: torch.dtype) -> Any:
 
 
 def _padded(scores: Sequence[np.ndarray]) -> torch.Tensor:
-    frames, nodes = np.max([own.shape for own in scores], axis=0)
+    frames, nodes = np.max([table.shape for table in scores], axis=0)
     batch = np.full((len(scores), frames + 1, nodes + 1), -np.inf, scores[0].dtype)
-    for row, own in zip(batch, scores, strict=True):
+    for row, table in zip(batch, scores, strict=True):
         # Taking out each frame's best keeps the running scores small, and so precise.
-        row[: len(own), : own.shape[1]] = own - own.max(axis=1, keepdims=True, initial=-1e30)
-        row[len(own) :, -1] = 0
+        row[: len(table), : table.shape[1]] = table - table.max(axis=1, keepdims=True, initial=-1e30)
+        row[len(table) :, -1] = 0
     return torch.from_numpy(batch)
 
 
@@ -61,7 +65,7 @@ def viterbi(graphs: Sequence[Dense], scores: Sequence[np.ndarray]) -> list[BestP
     emissions = _padded(scores)
     with torch.inference_mode():
         found = _hmm(graphs, emissions.dtype).viterbi(emissions=emissions).numpy()
-    return [_checked(row, own, graph) for row, own, graph in zip(found, scores, cycle(graphs))]
+    return [_checked(row, table, graph) for row, table, graph in zip(found, scores, cycle(graphs))]
 
 
 def sharpened_forward(graph: Dense, scores: Sequence[np.ndarray], beam: float) -> list[BestPath | None]:
@@ -75,8 +79,8 @@ def sharpened_forward(graph: Dense, scores: Sequence[np.ndarray], beam: float) -
     with torch.inference_mode():
         forward = hmm.forward(emissions=emissions).numpy()
     return [
-        _checked(trace_back(sums, padded, into, _NEAR_TIE), own, graph) if np.isfinite(sums[-1, -1]) else None
-        for sums, padded, own in zip(forward, emissions.numpy(), scores, strict=True)
+        _checked(trace_back(sums, padded, into, _NEAR_TIE), table, graph) if np.isfinite(sums[-1, -1]) else None
+        for sums, padded, table in zip(forward, emissions.numpy(), scores, strict=True)
     ]
 
 
@@ -88,6 +92,6 @@ def forward_backward(graph: Dense, scores: Sequence[np.ndarray]) -> Iterator[np.
         joint = hmm.forward(emissions=emissions) + hmm.backward(emissions=emissions)
         totals = torch.logsumexp(joint, dim=2, keepdim=True)
         posteriors = (joint - totals).exp().float().numpy()
-    for own, total, posterior in zip(scores, totals.numpy(), posteriors, strict=True):
+    for table, total, posterior in zip(scores, totals.numpy(), posteriors, strict=True):
         # Every frame must give the same total.
-        yield posterior[: len(own), :-1] if np.isfinite(total).all() and np.ptp(total) < 1e-5 else None
+        yield posterior[: len(table), :-1] if np.isfinite(total).all() and np.ptp(total) < 1e-5 else None

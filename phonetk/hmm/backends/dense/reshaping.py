@@ -69,11 +69,13 @@ class Ring(NamedTuple):
     constant: float
 
     def unfold(self, path: BestPath) -> BestPath | None:
+        """A path round the ring as a path along the chain."""
         nodes = np.cumsum(np.diff(path.nodes, prepend=0) != 0, dtype=np.int32)
         return BestPath(nodes, path.score + self.constant) if np.isfinite(self.constant) else None
 
 
 def fold_into_ring(task: Task, size: int) -> Ring:
+    """A windowed chain as a ring of `size` nodes, which its nodes take turns to use."""
     chain, frames = task.graph, task.scorer.frames
     assert chain.windows is not None
     windows = chain.windows.copy()

@@ -69,6 +69,7 @@ class SlidingSearch:
         return self._window, self._scores
 
     def settle(self, path: BestPath | None) -> None:
+        """Takes the best path through the last window, and moves the window on."""
         if path is None:
             self.searching = False
             return

@@ -1,0 +1,55 @@
+"""A corpus's sentences as words, with a lexicon of just those words."""
+
+from collections.abc import Collection
+from itertools import chain
+
+from phonetk.errors import some
+from phonetk.settings import Settings
+from phonetk.text.lexicon import Lexicon, labels_of, load_lexicon, respelt_lexicon
+from phonetk.text.lookup import look_up
+from phonetk.text.words import capitalised_inside, is_non_speech, proper_nouns, spoken_words
+
+
+def transcribe(
+    sentences: dict[str, str], lexicon_source: str | None, settings: Settings, labels: list[str]
+) -> tuple[dict[str, str], Lexicon, dict[str, str]]:
+    """The words of each usable sentence, the lexicon, and the reason for leaving out each other sentence.
+
+    `labels` are the corpus's phones, if they are known. A lexicon in another alphabet is respelt in them.
+    """
+    corpus, phones = settings.corpus, settings.phones
+    given = load_lexicon(lexicon_source, corpus.language) if lexicon_source else {}
+    names: set[str] = set()
+    if corpus.proper_nouns == "leave_out":
+        names = names.union(*map(capitalised_inside, sentences.values()))
+    words, reasons = {}, {}
+    for key, text in sentences.items():
+        if is_non_speech(text) or not (spoken := spoken_words(text, corpus.language)):
+            reasons[key] = "non-speech"
+        elif found := proper_nouns(text, names):
+            reasons[key] = f"proper nouns: {some(found)}"
+        else:
+            words[key] = spoken
+
+    def entries(lexicon: Lexicon, vocabulary: Collection[str]) -> Lexicon:
+        found = {word: lexicon[word] for word in vocabulary if word in lexicon}
+        used = labels_of(chain.from_iterable(found.values()), phones)
+        if lexicon is given and labels and not used <= {*labels, *phones.training_map.values()}:
+            return respelt_lexicon(lexicon, vocabulary, labels, phones)
+        return found
+
+    looked_up = look_up(list(words.values()), [given], corpus.g2p_voice, entries)
+    words, lexicon = dict(zip(words, looked_up.sentences, strict=True)), looked_up.lexicon
+    strange = {
+        word: labels_of(ways, phones) - {*phones.inventory, *phones.training_map.values()}
+        for word, ways in lexicon.items()
+        if phones.inventory
+    }
+    for key, sentence in words.items():
+        if unknown := sorted(set(sentence) - lexicon.keys()):
+            reasons[key] = f"not in the lexicon: {some(unknown)}"
+        elif foreign := [f"{phone} in {word}" for word in sentence for phone in sorted(strange.get(word, ()))]:
+            reasons[key] = f"unknown phone: {some(foreign)}"
+    texts = {key: " ".join(sentence) for key, sentence in words.items() if key not in reasons}
+    used = {word for text in texts.values() for word in text.split()}
+    return texts, {word: lexicon[word] for word in used}, reasons
