@@ -1,5 +1,7 @@
 hmm:
-  start: labels                 # from the corpus's phone times if it has any; flat ignores them
+  # labels: from the corpus's phone times, and flat where it has none. flat: ignores them.
+  # starter: where it has none, from the starter model's alignment, which rests on a pretrained encoder.
+  start: labels
   mixtures:
     max_gaussians: 64
     frames_per_gaussian: 20     # a state gets one Gaussian for this many frames

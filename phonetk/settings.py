@@ -104,7 +104,7 @@ class LdaSettings(Section, frozen=True):
 class HmmSettings(Section, frozen=True):
     """conf/hmm.yaml."""
 
-    start: Literal["labels", "flat"]
+    start: Literal["labels", "flat", "starter"]
     mixtures: MixtureSettings
     from_labels: Schedule
     flat_start: Schedule

@@ -6,7 +6,7 @@ help_message="Usage: $0 [options]    The work directory remembers all but the fi
   --corpus DIR                   the corpus's folder
   --config FILE                  YAML that overrides conf/
   --test-speakers A,B            test on these speakers and train on the rest
-  --features mfcc|wav2vec2       the front end
+  --features NAME                the front end: mfcc, wav2vec2 or whisper
   --backend pomegranate|native   HMM inference for the papers' models
   --nj N                         jobs at a time (default: the machine's cores)
   --cmd local|slurm              where jobs run

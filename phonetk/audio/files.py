@@ -106,11 +106,10 @@ def mix_down(channels: np.ndarray, channel: int | None, name: object) -> np.ndar
     return channels @ (weights / np.abs(weights).sum()).astype(np.float32)
 
 
-def _resampled(stream: AudioStream, rate: int, name: object) -> np.ndarray:
+def _resampled_blocks(stream: AudioStream, rate: int, name: object) -> Iterator[np.ndarray]:
     if not _LOWEST_RATE <= stream.rate <= _HIGHEST_RATE:
         raise PhonetkError(f"{name}: a rate of {stream.rate} Hz is outside {_LOWEST_RATE} to {_HIGHEST_RATE}")
     limit = MAX_RECORDING_HOURS * 3600 * stream.rate
-    parts = []
     resampler = None
     frames = 0
     for block in stream.blocks:
@@ -120,12 +119,22 @@ def _resampled(stream: AudioStream, rate: int, name: object) -> np.ndarray:
         if stream.rate != rate:
             resampler = resampler or soxr.ResampleStream(stream.rate, rate, block.shape[1])
             block = resampler.resample_chunk(np.ascontiguousarray(block))
-        parts.append(block)
+        yield block
     if resampler:
-        parts.append(resampler.resample_chunk(parts[0][:0], last=True))
+        yield resampler.resample_chunk(block[:0], last=True)
+
+
+def _resampled(stream: AudioStream, rate: int, name: object) -> np.ndarray:
+    parts = list(_resampled_blocks(stream, rate, name))
     if len(parts) == 1:
         return parts[0]
     return np.concatenate(parts) if parts else np.zeros((0, 1), np.float32)
+
+
+def stream_channels(source: Path) -> Iterator[np.ndarray]:
+    """Blocks of float32 (frames, channels) at 16 kHz, as the file is read."""
+    with open_audio(source) as stream:
+        yield from _resampled_blocks(stream, SAMPLE_RATE, source)
 
 
 def read_channels(source: Path | str | WavEntry, rate: int = SAMPLE_RATE) -> np.ndarray:
@@ -161,15 +170,15 @@ def as_floats(samples: np.ndarray) -> np.ndarray:
     return samples / next(2.0**bits for bits in (15, 23, 31, 64) if peak <= 2**bits)
 
 
-def samples_from_array(samples: np.ndarray, rate: int, channel: int | None = None) -> np.ndarray:
-    """What `read_audio` would give for these samples: shape (frames,) or (frames, channels)."""
+def channels_from_array(samples: np.ndarray, rate: int) -> np.ndarray:
+    """What `read_channels` would give for these samples: shape (frames,) or (frames, channels)."""
     if samples.dtype.kind not in "iuf":
         raise PhonetkError(f"audio array: samples must be real numbers, not {samples.dtype}")
     if samples.ndim not in (1, 2) or (samples.ndim == 2 and not 0 < samples.shape[1] <= 64):
         raise PhonetkError(f"audio array: shape {samples.shape} is not (frames,) or (frames, channels)")
     block = as_floats(samples[:, None] if samples.ndim == 1 else samples).astype(np.float32)
     stream = AudioStream(rate, len(block), "FLOAT", [finite(block, "audio array")])
-    return mix_down(_resampled(stream, SAMPLE_RATE, "audio array"), channel, "audio array")
+    return _resampled(stream, SAMPLE_RATE, "audio array")
 
 
 def audio_duration(source: Path | str) -> float:

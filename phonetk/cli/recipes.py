@@ -32,9 +32,17 @@ def _new(arguments: Arguments) -> None:
 
 
 def _starter(arguments: Arguments) -> None:
-    from phonetk.commands.starter import build_starter
+    from phonetk.model.api import STARTER, Model
+    from phonetk.model.landmarks import SHIPPED
 
-    build_starter(arguments.corpus)
+    Model.load(STARTER).package.recogniser.prepare()
+    print((SHIPPED / f"{STARTER}.md").read_text("utf-8"))
+
+
+def _train_starter(arguments: Arguments) -> None:
+    from phonetk.commands.build_weights import train_starter
+
+    train_starter(arguments.settings, arguments.out, arguments.corpus, arguments.timit, arguments.nj)
 
 
 def _begin_run(arguments: Arguments) -> None:
@@ -51,6 +59,12 @@ def _stage(number: int, options: Sequence[str], arguments: Arguments) -> None:
     given = [getattr(arguments, option) for option in options]
     # A stage that is already finished need not be imported.
     run_stage(arguments.work, number, lambda stage: import_module(STAGES[number].module).run(stage, *given))
+
+
+def _train_landmarks(arguments: Arguments) -> None:
+    from phonetk.commands.build_weights import train_landmarks
+
+    train_landmarks(arguments.marked, arguments.out, arguments.others, arguments.steps, arguments.nj)
 
 
 def _run_model(arguments: Arguments) -> None:
@@ -74,13 +88,19 @@ def _results(arguments: Arguments) -> None:
 
 def register(commands: Commands) -> None:
     """Adds the commands of recipes and work directories."""
+    commands.add("starter", _starter, "fetch what the built-in model needs, and print its card", "")
+
     parser = commands.add(
-        "starter", _starter, "build and cache an English model that other commands know as 'starter'", ""
+        "train-starter", _train_starter, "rebuild the built-in model", "egs/world/world.yaml exp/final"
     )
-    parser.add_argument("--corpus", type=_absolute, help="a copy of TIMIT (default: fetch NLTK's sample)")
+    parser.add_argument("settings", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--corpus", type=Path, help="a folder with VoxAngeles' zips (default: fetch them)")
+    parser.add_argument("--timit", type=Path, help="a copy of TIMIT (default: fetch NLTK's sample)")
+    parser.add_argument("--nj", type=count, help="jobs at a time (default: the machine's cores)")
 
     parser = commands.add("new", _new, "copy a recipe into a folder of its own", "timit my-timit")
-    parser.add_argument("recipe", help="timit, bref, custom or toy")
+    parser.add_argument("recipe", help="timit, bref, custom, toy, landmarks or world")
     parser.add_argument("folder", type=Path)
 
     parser = commands.add(
@@ -94,6 +114,19 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--markdown", type=Path, metavar="FILE", help="also write the table here")
     parser.add_argument("--report", type=Path, metavar="DIR", help="also write the HTML report here")
+
+    parser = commands.add(
+        "train-landmarks", _train_landmarks, "train the network that measures VOT", "work exp --steps 5000"
+    )
+    parser.add_argument(
+        "marked", type=Path, metavar="WORK", help="after stage 0 of a corpus whose labels mark releases"
+    )
+    parser.add_argument("out", type=Path)
+    parser.add_argument(
+        "--others", type=lambda text: text.split(","), default=[], metavar="A,B", help="folders of other clean speech"
+    )
+    parser.add_argument("--steps", type=count, default=18000, metavar="N")
+    parser.add_argument("--nj", type=count, help="jobs at a time (default: the machine's cores)")
 
     for name, (_, summary) in _MODEL_RUNS.items():
         parser = commands.add(name, _run_model, summary, "exp/final data/test out")

@@ -17,7 +17,14 @@ _PICTURES = ("png", "svg", "pdf", "jpg")
 def _model_options(arguments: Arguments) -> "ModelOptions":
     from phonetk.commands.batch import ModelOptions
 
-    return ModelOptions(arguments.model, arguments.labels, arguments.channel, arguments.language, arguments.alphabet)
+    return ModelOptions(
+        arguments.model,
+        arguments.labels,
+        arguments.channel,
+        arguments.language,
+        arguments.alphabet,
+        vars(arguments).get("inventory"),
+    )
 
 
 def _batch(arguments: Arguments) -> "Batch":
@@ -28,33 +35,45 @@ def _batch(arguments: Arguments) -> "Batch":
 
 def _selection(batch: "Batch", arguments: Arguments, phones: list[str]) -> "Selection":
     least = batch.model.confidence_for(arguments.precision) if arguments.precision else arguments.min_confidence
-    return batch.model.selection(phones, arguments.previous, arguments.next, least)
+    return batch.model.selection(phones, arguments.previous, arguments.next, least, bool(vars(arguments).get("tier")))
 
 
 def _annotate(arguments: Arguments) -> int:
     from phonetk.commands.annotate import annotate_one, write_annotations
 
-    return write_annotations(_batch(arguments), partial(annotate_one, arguments.tier), bool(arguments.tier))
+    batch = _batch(arguments)
+    batch.recognises = bool(arguments.tier) or not arguments.windows
+    measure = partial(annotate_one, arguments.tier, arguments.windows)
+    return write_annotations(batch, measure, bool(arguments.tier or arguments.windows))
 
 
 def _align(arguments: Arguments) -> int:
     from phonetk.commands.annotate import Aligning, write_annotations
 
-    aligning = Aligning(arguments.text, arguments.tier, arguments.phones, arguments.lexicon, arguments.g2p)
+    aligning = Aligning(
+        arguments.text,
+        arguments.tier,
+        arguments.phones,
+        arguments.lexicon,
+        arguments.g2p,
+        arguments.whisper if arguments.transcribe else None,
+    )
     return write_annotations(_batch(arguments), aligning, bool(arguments.tier))
 
 
 def _extract(arguments: Arguments) -> int:
     from phonetk.commands.cut import extract
 
-    return extract(batch := _batch(arguments), _selection(batch, arguments, arguments.phones), arguments.margin)
+    return extract(
+        batch := _batch(arguments), _selection(batch, arguments, arguments.phones), arguments.margin, arguments.tier
+    )
 
 
 def _enhance(arguments: Arguments) -> int:
     from phonetk.commands.cut import enhance
 
     batch = _batch(arguments)
-    phones = arguments.phones or batch.model.spelt(batch.model.package.phones.targets)
+    phones = arguments.phones or batch.model.targets
     if not phones:
         raise PhonetkError("this model has no target phones: name some with --phones")
     return enhance(batch, _selection(batch, arguments, phones), arguments.gain)
@@ -68,12 +87,14 @@ def _plot(arguments: Arguments) -> None:
     kind = arguments.out.suffix[1:].lower()
     if kind not in _PICTURES:
         raise PhonetkError(f"{arguments.out}: name a picture ending in .{', .'.join(_PICTURES)}")
-    figure = Model.load(*_model_options(arguments)).plot(arguments.audio, arguments.start, arguments.end)
+    model = Model.load(*_model_options(arguments))
+    annotation = model.align(arguments.audio, arguments.transcript) if arguments.transcript else None
+    figure = model.plot(arguments.audio, arguments.start, arguments.end, annotation=annotation)
     with output_file(arguments.out) as draft:
         draft.write_bytes(encoded(figure, kind))
 
 
-def _add_inputs(parser: Parser, many: bool = True) -> None:
+def _add_inputs(parser: Parser, many: bool = True, recognises: bool = True) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="an exp/final, or 'starter'")
     parser.add_argument(
         "audio",
@@ -95,6 +116,10 @@ def _add_inputs(parser: Parser, many: bool = True) -> None:
         choices=["ipa", "arpabet", "x-sampa", "roman"],
         help="of your own phone labels (default: the one that reads the most of them)",
     )
+    if recognises:
+        parser.add_argument(
+            "--inventory", type=Path, metavar="FILE", help="recognise only these phones, in this spelling"
+        )
     if many:
         parser.add_argument(
             "--speaker",
@@ -141,6 +166,13 @@ def register(commands: Commands) -> None:
         metavar="NAME",
         help="measure each stop marked in this tier of the TextGrid beside the audio; may be repeated",
     )
+    parser.add_argument(
+        "--windows",
+        action="append",
+        default=[],
+        metavar="TIER",
+        help="measure one stop in each labelled interval of this tier, whatever its label; may be repeated",
+    )
 
     parser = commands.add(
         "align",
@@ -148,18 +180,27 @@ def register(commands: Commands) -> None:
         "align recordings to their transcripts",
         "starter talk.wav --text 'take a cup' --out out/",
     )
-    _add_inputs(parser)
+    _add_inputs(parser, recognises=False)
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("--text", help="the transcript (default: an utterance tier, .txt or .lab beside the audio)")
+    source.add_argument(
+        "--text", help="the transcript (default: a TextGrid, .txt, .lab, .eaf, .srt or .vtt beside the audio)"
+    )
     source.add_argument(
         "--tier", action="append", default=[], metavar="NAME", help="a tier that holds utterances; may be repeated"
     )
-    parser.add_argument("--phones", action="store_true", help="transcripts are phones, not words")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument("--phones", action="store_true", help="transcripts are phones, not words")
+    kind.add_argument(
+        "--transcribe", action="store_true", help="where there is no transcript, let Whisper supply the words"
+    )
+    parser.add_argument(
+        "--whisper", default="base", metavar="SIZE", help="tiny, base, small, medium or large-v3 (default: base)"
+    )
     parser.add_argument(
         "--lexicon", type=Path, metavar="FILE", help="'word phone phone ...' lines, used before the model's"
     )
     parser.add_argument(
-        "--g2p", metavar="VOICE", help="an eSpeak NG voice, such as en-us, for words that no lexicon has"
+        "--g2p", metavar="VOICE", help="an eSpeak NG voice, for words that no lexicon has (default: the language's)"
     )
 
     parser = commands.add(
@@ -170,6 +211,13 @@ def register(commands: Commands) -> None:
     )
     _add_inputs(parser)
     _add_selection(parser, "all but silence")
+    parser.add_argument(
+        "--tier",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="take the tokens from this tier of the TextGrid beside the audio",
+    )
     parser.add_argument("--margin", type=amount, default=0.02, metavar="SECONDS", help="on either side (default: 0.02)")
 
     parser = commands.add(
@@ -189,5 +237,8 @@ def register(commands: Commands) -> None:
         "starter talk.wav --start 1 --end 3 --out talk.png",
     )
     _add_inputs(parser, many=False)
+    parser.add_argument(
+        "--transcript", type=Path, metavar="FILE", help="show this aligned, in place of recognised phones"
+    )
     parser.add_argument("--start", type=amount, default=0.0, metavar="SECONDS")
     parser.add_argument("--end", type=amount, metavar="SECONDS", help="default: five seconds after the start")

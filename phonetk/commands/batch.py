@@ -10,19 +10,20 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from phonetk.audio.files import AUDIO_SUFFIXES, read_audio
-from phonetk.commands.catalogue import Catalogue, Entry
+from phonetk.audio.files import AUDIO_SUFFIXES
+from phonetk.commands.catalogue import Catalogue, Entry, Output
 from phonetk.commands.output_folder import PRIVATE, OutputFolder, short_key
 from phonetk.corpora.pairing import one_per_name
 from phonetk.errors import INPUT_ERRORS, PhonetkError, describe
 from phonetk.io.files import files_under, real_path
 from phonetk.io.progress import progress_bar
-from phonetk.io.tsv import Cell, Table
+from phonetk.io.tsv import Cell
 from phonetk.jobs.pool import Jobs
 from phonetk.model.analysis import ANALYSIS_STEPS
 from phonetk.model.api import Labels, Model, Speaker
+from phonetk.model.speakers import spectra_of
 from phonetk.phonetics.alphabets import Alphabet
-from phonetk.recogniser.speaker import pooled_spectra, spectrum_of
+from phonetk.recogniser.speaker import pooled_spectra
 
 _FILES_PER_JOB = 8
 
@@ -37,6 +38,7 @@ class ModelOptions(NamedTuple):
     channel: int | None = None
     language: str | None = None
     alphabet: Alphabet | None = None
+    inventory: Path | None = None
 
 
 @lru_cache(maxsize=1)
@@ -90,7 +92,7 @@ def _speaker_spectra(channel: int | None, files: Sequence[Path]) -> np.ndarray |
     spectra = []
     for file in one_per_name(files, AUDIO_SUFFIXES):  # a recording kept in two formats counts once
         try:
-            spectra.append(spectrum_of(read_audio(file, channel)))
+            spectra += spectra_of(file, channel)
         except INPUT_ERRORS:
             continue  # named when its own turn comes
     return pooled_spectra(np.array(spectra)) if spectra else None
@@ -111,13 +113,14 @@ def _attempt(options: ModelOptions, work: Work, alone: bool, items: Sequence[Ite
 
 @dataclass
 class Batch:
-    """`failures` has a line for each file that could not be done."""
+    """`failures` has a line for each file that could not be done. Not every job `recognises` phones."""
 
     options: ModelOptions
     paths: Sequence[Path]
     out: Path
     speakers: Literal["folder", "file"] = "folder"
     jobs: int | None = None
+    recognises: bool = True
     failures: list[str] = field(default_factory=list)
 
     @property
@@ -146,7 +149,8 @@ class Batch:
         groups: dict[Path, list[Path]] = {}
         for folder, file in zip(folders, files, strict=True):
             groups.setdefault(folder, []).append(file)
-        shared = {folder: group for folder, group in groups.items() if len(group) > 1}
+        needed = self.recognises and self.model.package.recogniser.normalises_speakers
+        shared = {folder: group for folder, group in groups.items() if len(group) > 1 and needed}
         measured = jobs.map(partial(_speaker_spectra, self.options.channel), list(shared.values()), "speakers")
         spectra = dict(zip(shared, measured, strict=True))
         return [Speaker(folder.name, spectra.get(folder)) for folder in folders]
@@ -163,19 +167,21 @@ class Batch:
                     self.failures += [f"{item.audio}: {problem}" for problem in result.problems]
                     yield item, result
 
-    def run(self, work: Work, kind: str, headers: Mapping[str, Sequence[str]]) -> int:
+    def run(self, work: Work, kind: str, tables: Sequence[Output]) -> int:
         """Replaces the files of this `kind`, and the rows of these tables, for each recording that can be done.
 
         Failures are named last, where no progress bar can hide them. Returns the exit status.
         """
-        _ = self.model  # a bad model is one error, not one for each file
+        recogniser = self.model.package.recogniser  # a bad model is one error, not one for each file
+        if self.recognises:
+            recogniser.prepare()
         if files := self._files():
-            self._run(files, work, kind, headers)
+            self._run(files, work, kind, tables)
         for message in self.failures:
             log.error("%s", message)
         return int(bool(self.failures))
 
-    def _run(self, files: list[Path], work: Work, kind: str, headers: Mapping[str, Sequence[str]]) -> None:
+    def _run(self, files: list[Path], work: Work, kind: str, tables: Sequence[Output]) -> None:
         folder = OutputFolder(self.out)
         catalogue, any_done = Catalogue(folder), False
         with folder.scratch() as scratch, Jobs(1 if len(files) == 1 else self.jobs) as jobs:
@@ -184,19 +190,19 @@ class Batch:
             try:
                 for item, result in self._results(items, work, jobs):
                     any_done = True
-                    _keep(item, result, kind, headers, catalogue)
+                    _keep(item, result, kind, tables, catalogue)
             finally:
                 with folder.locked():
-                    for table, header in headers.items() if any_done else ():
-                        catalogue.write_table(table, header, scratch / "tables")
+                    for table in tables if any_done else ():
+                        catalogue.write_table(table, scratch / "tables")
 
 
-def _keep(item: Item, result: Result, kind: str, headers: Mapping[str, Sequence[str]], catalogue: Catalogue) -> None:
+def _keep(item: Item, result: Result, kind: str, tables: Sequence[Output], catalogue: Catalogue) -> None:
     with item.out.locked():
         placed = item.out.place(item.entry.group(kind), item.draft, result.spared)
 
         def final(cell: Cell | Path) -> Cell:
             return str(placed[cell.relative_to(item.draft).as_posix()]) if isinstance(cell, Path) else cell
 
-        for table, rows in result.rows.items():
-            catalogue.set_rows(item.entry, table, Table(headers[table], ([*map(final, row)] for row in rows)))
+        for table in tables:
+            catalogue.set_rows(item.entry, table, [[*map(final, row)] for row in result.rows[table.name]])

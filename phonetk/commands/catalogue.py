@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from phonetk.commands.output_folder import OutputFolder, short_key
 from phonetk.io.files import composed, read_json, real_path, write_json, write_text
-from phonetk.io.tsv import Table, format_tsv
+from phonetk.io.tsv import Cell, Table, format_tsv
 
 
 class Entry(msgspec.Struct):
@@ -27,6 +28,17 @@ class Entry(msgspec.Struct):
     def group(self, kind: str) -> str:
         """The name of its files of one kind in the output folder."""
         return f"{kind} {self.stem}"
+
+
+class Output(NamedTuple):
+    """A file that has rows for each recording. With no `header` it is a sorted list, with each line once.
+
+    Unless it is `always` written, it is there only while it has rows.
+    """
+
+    name: str
+    header: Sequence[str] | None
+    always: bool = True
 
 
 def _folded(stem: str) -> str:
@@ -102,19 +114,34 @@ class Catalogue:
     def _rows_path(self, entry: Entry, table: str) -> Path:
         return self.folder.private / "rows" / f"{short_key(entry.stem)}.{table}"
 
-    def set_rows(self, entry: Entry, table: str, rows: Table) -> None:
+    def set_rows(self, entry: Entry, table: Output, rows: Sequence[Sequence[Cell]]) -> None:
         """Replaces one recording's rows of a table. Hold the lock."""
-        write_text(self._rows_path(entry, table), format_tsv(rows))
+        path = self._rows_path(entry, table.name)
+        if not rows:
+            path.unlink(missing_ok=True)
+        elif table.header:
+            write_text(path, format_tsv(Table(table.header, rows)))
+        else:
+            write_text(path, ("\t".join(map(str, row)) + "\n" for row in rows))
 
-    def write_table(self, table: str, header: Sequence[str], draft: Path) -> None:
+    def _texts(self, table: Output) -> Iterator[str]:
+        paths = (self._rows_path(entry, table.name) for entry in self.entries())
+        return (path.read_text("utf-8", "surrogateescape") for path in paths if path.exists())
+
+    def write_table(self, table: Output, draft: Path) -> None:
         """Every recording's rows, joined. Rows from before a column was added get it empty. Hold the lock."""
+        header = table.header or ()
 
-        def parts() -> Iterator[str]:
-            yield format_tsv(Table(header, []))
-            for path in (self._rows_path(entry, table) for entry in self.entries()):
-                if path.exists():
-                    names, _, rows = path.read_text("utf-8", "surrogateescape").partition("\n")
-                    yield rows.replace("\n", "\t" * (len(header) - len(names.split("\t"))) + "\n")
+        def padded(text: str) -> str:
+            names, _, rows = text.partition("\n")
+            return rows.replace("\n", "\t" * (len(header) - len(names.split("\t"))) + "\n")
 
-        write_text(draft / table, parts())
-        self.folder.place_and_tell(table, draft)
+        draft.mkdir(exist_ok=True)
+        if table.always or next(self._texts(table), None):
+            if header:
+                write_text(draft / table.name, chain([format_tsv(Table(header, []))], map(padded, self._texts(table))))
+            else:
+                write_text(
+                    draft / table.name, sorted({line for text in self._texts(table) for line in text.splitlines(True)})
+                )
+        self.folder.place_and_tell(table.name, draft)

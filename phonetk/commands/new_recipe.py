@@ -10,7 +10,7 @@ from phonetk.errors import PhonetkError
 from phonetk.io.config import SHARE
 from phonetk.io.files import write_text
 
-_PARTS = ("run.sh", "cmd.sh", "conf", "local")
+_PARTS = ("run.sh", "cmd.sh", "conf", "local", "world.yaml")
 
 
 def recipe_folders() -> dict[str, Path]:
@@ -29,7 +29,7 @@ def new_recipe(name: str, folder: Path) -> None:
     for source in (*(recipes[name] / part for part in _PARTS), SHARE / "egs/stages", SHARE / "utils"):
         if source.is_dir():
             shutil.copytree(source, folder / source.name, ignore=shutil.ignore_patterns("*.py", "__pycache__"))
-        else:
+        elif source.exists():
             shutil.copyfile(source, folder / source.name)
     for script in folder.rglob("*.sh"):
         script.chmod(0o755)

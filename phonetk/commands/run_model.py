@@ -46,7 +46,7 @@ def run_model(
     kind, utterances = record_kind(exp / MODEL), read_data_dir(data)
     if not utterances:
         raise PhonetkError(f"{data}: no utterances")
-    model = load_package(exp) if kind == Package.__name__ else load_record(exp / MODEL, GmmHmm)
+    model = load_package(exp / MODEL) if kind == Package.__name__ else load_record(exp / MODEL, GmmHmm)
     lexicon = _lexicon_for(utterances, model, exp) if "phones" in wanted else None
     with Jobs(count) as jobs, OutputFolder(out).writing(" ".join(wanted)) as draft:
         if isinstance(model, Package):

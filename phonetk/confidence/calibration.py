@@ -6,10 +6,9 @@ import numpy as np
 
 from phonetk.events.peaks import Peaks
 from phonetk.hmm.graphs import STATES_PER_PHONE
-from phonetk.hmm.paths import token_bounds, token_phones
 from phonetk.hmm.search import frames_on_path, same_label_states, token_means
 from phonetk.nets.logistic import fit_logistic
-from phonetk.nets.network import Network, sigmoid
+from phonetk.nets.network import Network, logit, sigmoid
 from phonetk.phonetics.phone_set import PhoneSet
 from phonetk.scoring.tokens import precision_curve
 
@@ -17,11 +16,6 @@ _BURST_REACH = 0.02
 _PHONE_FEATURE = 0.3  # small, so that the ridge holds each phone's own bias near zero
 _CURVE_POINTS = 200
 _MIN_CURVE_TOKENS = 20
-
-
-def _logit(probability: np.ndarray) -> np.ndarray:
-    bounded = np.clip(probability, 1e-4, 1 - 1e-4)
-    return np.log(bounded / (1 - bounded))
 
 
 @dataclass(frozen=True)
@@ -45,21 +39,30 @@ class PhonePosteriors:
 
 
 def token_evidence(
-    states: np.ndarray, times: np.ndarray, posteriors: PhonePosteriors, peaks: Peaks, stops: np.ndarray
+    sequence: np.ndarray,
+    bounds: np.ndarray,
+    times: np.ndarray,
+    posteriors: PhonePosteriors,
+    peaks: Peaks,
+    stops: np.ndarray,
+    traits: np.ndarray,
 ) -> np.ndarray:
-    """Shape (tokens, features) for a path with token `times`. `peaks` are the detector's; `stops` flags phones."""
-    bounds, sequence = token_bounds(states), token_phones(states)
+    """Shape (tokens, features) for phones between frame `bounds`, which are at `times`.
+
+    `peaks` are the detector's; `stops` flags phones, and `traits` is a Hearing's.
+    """
+    states = np.repeat(STATES_PER_PHONE * sequence, np.diff(bounds))
     columns = []
     for by_phone in (posteriors.searched, posteriors.framewise):
         along_path = frames_on_path(by_phone, states)
-        columns += [_logit(token_means(along_path, bounds)), _logit(np.maximum.reduceat(along_path, bounds[:-1]))]
+        columns += [logit(token_means(along_path, bounds)), logit(np.maximum.reduceat(along_path, bounds[:-1]))]
     certainty = token_means(frames_on_path(posteriors.searched, states), bounds)
     around = np.pad(certainty, 1, constant_values=1)
     frames = np.diff(bounds)
     columns += [certainty, around[:-2], around[2:], np.log(frames), frames == STATES_PER_PHONE]
     burst = peaks.best_between(times[:-1] - _BURST_REACH, times[1:])
     columns += [stops[sequence], stops[sequence] * burst, ~stops[sequence] * burst]
-    return np.column_stack([*columns, _PHONE_FEATURE * np.eye(len(stops))[sequence]]).astype(np.float32)
+    return np.column_stack([*columns, _PHONE_FEATURE * traits[sequence]]).astype(np.float32)
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,13 @@ import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 
 from phonetk.errors import PhonetkError
 from phonetk.io.config import cache_folder
-from phonetk.io.files import decode_text, files_under, numbered_lines, write_text
+from phonetk.io.files import files_under, numbered_lines, read_text, write_text
 
 TIMIT_NOTICE = (
     "NLTK's TIMIT sample: 16 speakers, labelled by TIMIT's transcribers. "
@@ -25,11 +26,27 @@ TIMIT_NOTICE = (
 FRENCH_NOTICE = "A one-speaker stand-in for BREF: Asterisk's French prompts. (c) 2006-2008 June Wallack, CC BY-SA 3.0."
 _TIMIT_URL = "https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpora/timit.zip"
 _TIMIT_MD5 = "34c047c4749a811287f2c652104d7849"
-_FRENCH_URL = "https://downloads.asterisk.org/pub/telephony/sounds/releases/asterisk-core-sounds-fr-g722-1.6.1.tar.gz"
-_FRENCH_LIST = "core-sounds-fr.txt"
+_PROMPTS_URL = "https://downloads.asterisk.org/pub/telephony/sounds/releases/asterisk-core-sounds-{}-g722-1.6.1.tar.gz"
+_VOXANGELES_URL = "https://github.com/pacscilab/voxangeles/raw/main/data/audited_aligned/{}.zip"
+_RUSSIAN_URL = "http://festvox.org/festival/voices/russian/msu_ru_nsh_clunits-0.5.tar.bz2"
 # Of the files that we use, whichever way they arrive.
 _TIMIT_SHA256 = "df23c8f0aa72925432154e43c22db13f2972f584a3ac06e0db3bf8764993908c"
-_FRENCH_SHA256 = "30f6acc3a937731adc3f0f28dcff156ce859edf31157b3bfa223593d7e6c55b6"
+_RUSSIAN_SHA256 = "1026632cfea50e586ee5fa69a442b28b7ad19382fc28826999b6dac67a444915"
+
+
+class _Prompts(NamedTuple):
+    name: str
+    speaker: str
+    sha256: str
+
+
+_PROMPTS = {
+    "en": _Prompts("english-prompts", "allison", "40d7f99c6aa418cdbfa5b7dc9f92bcd203ef58193970ea1224283a63ec089a09"),
+    "es": _Prompts("spanish-prompts", "allison", "050ba5fd0efe30c3657a101474ab30d83b0439e5f813f28f9f054ac0b9f0004f"),
+    "fr": _Prompts("french-prompts", "june", "30f6acc3a937731adc3f0f28dcff156ce859edf31157b3bfa223593d7e6c55b6"),
+    "it": _Prompts("italian-prompts", "carlo", "4fcd3c908d6c6eb466132e9a695b2bd41e3b59fe1917c2378015a62cb91a27d3"),
+    "ru": _Prompts("russian-prompts", "ivrvoice", "568dd2968924116930526b8e3c24ee10c6fb73649fd66deb4513c4dbe1d7a387"),
+}
 
 Route = Callable[[Path], Path]
 
@@ -126,29 +143,34 @@ def timit_sample() -> Path:
     return _fetch("timit-sample", routes, lambda folder: _checked(folder, (".wav", ".phn"), _TIMIT_SHA256))
 
 
-def _french_from_debian(scratch: Path) -> Path:
+def _from_debian(packages: Sequence[str], scratch: Path) -> Path:
     # Package lists of our own, so that this needs no root and no earlier 'apt-get update'.
     (scratch / "lists/partial").mkdir(parents=True)
     apt = "apt-get", "-qq", "-o", f"Dir::State::Lists={scratch}/lists", "-o", f"Dir::Cache={scratch}"
     _run(*apt, "update", folder=scratch)
-    _run(*apt, "download", "asterisk-core-sounds-fr", "asterisk-core-sounds-fr-g722", folder=scratch)
+    _run(*apt, "download", *packages, folder=scratch)
     for package in scratch.glob("*.deb"):
         _run("dpkg", "-x", package, "unpacked", folder=scratch)
-    sounds = scratch / "unpacked/usr/share/asterisk/sounds/fr_CA_f_June"
-    listing = scratch / f"unpacked/usr/share/doc/asterisk-core-sounds-fr/{_FRENCH_LIST}.gz"
-    (sounds / _FRENCH_LIST).write_bytes(gzip.decompress(listing.read_bytes()))
+    return scratch / "unpacked/usr/share"
+
+
+def _prompts_from_debian(language: str, scratch: Path) -> Path:
+    package, listing = f"asterisk-core-sounds-{language}", f"core-sounds-{language}.txt"
+    share = _from_debian([package, f"{package}-g722"], scratch)
+    (sounds,) = (share / "asterisk/sounds").glob(f"{language}_??_*")
+    (sounds / listing).write_bytes(gzip.decompress((share / "doc" / package / f"{listing}.gz").read_bytes()))
     return sounds
 
 
-def _french_with_transcripts(sounds: Path) -> Path:
+def _with_transcripts(language: str, sounds: Path) -> Path:
     """One folder, as the prompts have one speaker, with a transcript beside each."""
-    _checked(sounds, (".g722",), _FRENCH_SHA256)
-    listing = decode_text((sounds / _FRENCH_LIST).read_bytes(), _FRENCH_LIST)
-    listing = re.sub(r"\.(?=vm-[\w-]+: )", ".\n", listing)  # two entries share a line
+    _checked(sounds, (".g722",), _PROMPTS[language].sha256)
+    listing = read_text(sounds / f"core-sounds-{language}.txt", language)
+    listing = re.sub(r"\.(?=vm-[\w-]+: )", ".\n", listing)  # two French entries share a line
     texts = dict(line.split(":", 1) for _, line in numbered_lines(listing) if ":" in line)
-    speaker = sounds.parent / "prompts" / "june"
+    speaker = sounds.parent / "prompts" / _PROMPTS[language].speaker
     speaker.mkdir(parents=True)
-    for audio in [file for file in files_under(sounds) if file.suffix == ".g722"]:
+    for audio in [file for file in files_under(sounds) if file.suffix == ".g722" and file.stat().st_size]:
         name = audio.relative_to(sounds).with_suffix("").as_posix()
         moved = audio.rename(speaker / f"{name.replace('/', '-')}.g722")
         if text := texts.get(name, "").strip():
@@ -156,10 +178,39 @@ def _french_with_transcripts(sounds: Path) -> Path:
     return speaker.parent
 
 
-def french_prompts() -> Path:
-    """The folder of Asterisk's French prompts, with a transcript beside each."""
+def asterisk_prompts(language: str) -> Path:
+    """The folder of Asterisk's prompts in en, es, fr, it or ru, with a transcript beside each."""
     routes: dict[str, Route] = {
-        "Asterisk": lambda scratch: _download(_FRENCH_URL, None, scratch),
-        "Debian": _french_from_debian,
+        "Asterisk": partial(_download, _PROMPTS_URL.format(language), None),
+        "Debian": partial(_prompts_from_debian, language),
     }
-    return _fetch("french-prompts", routes, _french_with_transcripts)
+    return _fetch(_PROMPTS[language].name, routes, partial(_with_transcripts, language))
+
+
+def _russian_speech(unpacked: Path) -> Path:
+    (voice,) = unpacked.rglob("msu_ru_nsh_clunits")
+    for part in ("wav", "lab"):
+        os.renames(voice / part, unpacked / "corpus/nsh" / part)
+    return _checked(unpacked / "corpus", (".wav", ".lab"), _RUSSIAN_SHA256)
+
+
+def russian_sentences() -> Path:
+    """The folder of Festival's Russian voice: 100 minutes by one speaker, with machine-aligned phones."""
+    routes: dict[str, Route] = {
+        "Festvox": partial(_download, _RUSSIAN_URL, None),
+        "Debian": partial(_from_debian, ["festvox-ru"]),
+    }
+    return _fetch("russian-sentences", routes, _russian_speech)
+
+
+def voxangeles_language(code: str) -> Path:
+    """The folder of one language of VoxAngeles."""
+    routes: dict[str, Route] = {"its publisher": partial(_download, _VOXANGELES_URL.format(code), None)}
+    return _fetch(f"voxangeles/{code}", routes, lambda unpacked: unpacked / code)
+
+
+PUBLIC_CORPORA: dict[str, Callable[[], Path]] = {
+    "timit-sample": timit_sample,
+    "russian-sentences": russian_sentences,
+    **{prompts.name: partial(asterisk_prompts, language) for language, prompts in _PROMPTS.items()},
+}

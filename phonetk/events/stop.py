@@ -18,12 +18,22 @@ class Landmark(NamedTuple):
 class Stop:
     """A landmark that the stop lacks is None: a closure after a pause, a lead with no voicing before the burst, and a
     voicing onset where a pause, a fricative or another stop comes first.
+
+    `closure_voiced` is the closure's voiced share. `vot_confidence` is the probability that `vot` is within 10 ms of
+    a person's mark, or 20 ms for a lead.
     """
 
     burst: Landmark
     voicing_onset: Landmark | None = None
     lead_onset: Landmark | None = None
     closure_onset: Landmark | None = None
+    closure_voiced: float | None = None
+    vot_confidence: float | None = None
+
+    @property
+    def closure(self) -> float | None:
+        """From the closure's onset to the burst."""
+        return self.burst.time - self.closure_onset.time if self.closure_onset else None
 
     @property
     def lead(self) -> float:

@@ -1,6 +1,6 @@
 """Search graphs. A PhoneGraph joins phones; expanding it gives each three states, left to right."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -122,39 +122,64 @@ def phone_chain(phones: np.ndarray) -> PhoneGraph:
     return PhoneGraph(phones.astype(np.int64), order, order[:-1], order[1:], np.zeros(count - 1), initial, final)
 
 
-def word_graph(words: Sequence[Sequence[Pronunciation]], pause: int, pause_probability: float = 0.2) -> PhoneGraph:
-    """Each word by any of its pronunciations, with an optional pause between words and at both ends."""
-    start = -1
-    phones: list[int] = []
-    owners: list[int] = []
-    arcs: list[tuple[int, int, float]] = []
+START = -1  # in place of a node: the path begins here
+NO_WORD = -1
 
-    def extend(ends: list[int], sequence: Sequence[int], word: int, weight: float = 0.0) -> list[int]:
+
+class GraphBuilder:
+    """Adds nodes from left to right. `ends` are the nodes, or START, that what is added may follow."""
+
+    def __init__(self) -> None:
+        self._phones: list[int] = []
+        self._words: list[int] = []
+        self._arcs: list[tuple[int, int, float]] = []
+
+    def join(self, ends: Iterable[int], node: int, weight: float = 0.0) -> None:
+        """Arcs to a node that is already there."""
+        self._arcs.extend((end, node, weight) for end in ends)
+
+    def add(self, ends: list[int], sequence: Sequence[int], word: int = NO_WORD, weight: float = 0.0) -> list[int]:
+        """Some phones in a row. Returns the new ends."""
         for phone in sequence:
-            arcs.extend((end, len(phones), weight) for end in ends)
-            ends, weight = [len(phones)], 0.0
-            phones.append(phone)
-            owners.append(word)
+            self.join(ends, len(self._phones), weight)
+            ends, weight = [len(self._phones)], 0.0
+            self._phones.append(phone)
+            self._words.append(word)
         return ends
 
-    def union(groups: list[list[int]]) -> list[int]:
-        return sorted({end for group in groups for end in group})
-
-    ends = [start, *extend([start], [pause], -1)]
-    for word, pronunciations in enumerate(words):
-        reached = []
+    def add_word(self, ends: list[int], pronunciations: Sequence[Pronunciation], word: int) -> list[int]:
+        """By any of its pronunciations, and with at least one phone. Returns the new ends."""
+        reached: set[int] = set()
         for pronunciation in pronunciations:
             current = ends
             for choice in pronunciation:
-                current = union([extend(current, option, word) for option in choice])
-            reached.append([end for end in current if end not in ends])  # a word has at least one phone
-        ends = union(reached)
-        ends += extend(ends, [pause], -1, 0.0 if word == len(words) - 1 else np.log(pause_probability))
-    sources, targets, weights = (np.array(column) for column in zip(*arcs, strict=True))
-    initial, final = np.full((2, len(phones)), -np.inf)
-    initial[targets[sources == start]] = 0
-    final[[end for end in ends if end != start]] = 0
-    inside = sources != start
-    return PhoneGraph(
-        np.array(phones), np.array(owners), sources[inside], targets[inside], weights[inside], initial, final
-    )
+                current = sorted({end for option in choice for end in self.add(current, option, word)})
+            reached.update(end for end in current if end not in ends)
+        return sorted(reached)
+
+    def finished(self, final_weights: Mapping[int, float]) -> PhoneGraph:
+        """The graph, whose paths may end at these nodes."""
+        sources, targets, weights = (np.array(column) for column in zip(*self._arcs, strict=True))
+        initial, final = np.full((2, len(self._phones)), -np.inf)
+        inside = sources != START
+        initial[targets[~inside]] = weights[~inside]
+        final[list(final_weights)] = list(final_weights.values())
+        return PhoneGraph(
+            np.array(self._phones),
+            np.array(self._words),
+            sources[inside],
+            targets[inside],
+            weights[inside],
+            initial,
+            final,
+        )
+
+
+def word_graph(words: Sequence[Sequence[Pronunciation]], pause: int, pause_probability: float = 0.2) -> PhoneGraph:
+    """Each word by any of its pronunciations, with an optional pause between words and at both ends."""
+    builder = GraphBuilder()
+    ends = [START, *builder.add([START], [pause])]
+    for word, pronunciations in enumerate(words):
+        ends = builder.add_word(ends, pronunciations, word)
+        ends += builder.add(ends, [pause], weight=0.0 if word == len(words) - 1 else np.log(pause_probability))
+    return builder.finished(dict.fromkeys(ends, 0.0))

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from phonetk.errors import PhonetkError, some
-from phonetk.hmm.graphs import STATES_PER_PHONE, PhoneGraph, phone_chain, word_graph
+from phonetk.hmm.graphs import STATES_PER_PHONE, PhoneGraph, Pronunciation, phone_chain, word_graph
 from phonetk.hmm.paths import token_bounds
 from phonetk.phonetics.phone_set import PhoneSet
 from phonetk.segments import Segment
-from phonetk.text.lexicon import Lexicon, labels_of, realisations
+from phonetk.text.lexicon import AnyLexicon, labels_of, realisations
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Speller:
 
     labels: Sequence[str]
     phones: PhoneSet
-    lexicon: Lexicon | None = None
+    lexicon: AnyLexicon | None = None
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -54,29 +54,29 @@ class Speller:
         """Phones exactly as written; or words by any pronunciation, with optional pauses."""
         if self.lexicon is None or not tokens:
             return phone_chain(self.plain(tokens))
-        words = realisations(tokens, self.lexicon, self.phones)
-        self._require(labels_of((way for token in set(tokens) for way in self.lexicon[token]), self.phones))
-        numbered = [
-            [[[[self._numbers[label] for label in option] for option in place] for place in way] for way in word]
-            for word in words
-        ]
-        return word_graph(numbered, self._numbers[self.phones.pause])
+        return word_graph(self.pronunciations(tokens), self._numbers[self.phones.pause])
 
-    def loose_graph(self, tokens: Sequence[str]) -> PhoneGraph:
-        """For what people write. Phones may have pauses between them, and closures unless they are written out."""
-        if self.lexicon is not None:
-            return self.graph(tokens)
+    def pronunciations(self, words: Sequence[str]) -> list[list[Pronunciation]]:
+        """The ways to say each word, in units."""
+        assert self.lexicon is not None
+        spelt = realisations(words, self.lexicon, self.phones)
+        self._require(labels_of((way for word in set(words) for way in self.lexicon[word]), self.phones))
+
+        def numbered(choice: list[list[str]]) -> list[list[int]]:
+            return [[self._numbers[label] for label in option] for option in choice]
+
+        return [[list(map(numbered, way)) for way in ways] for ways in spelt]
+
+    def typed_phones(self, tokens: Sequence[str]) -> list[list[Pronunciation]]:
+        """Phones as people write them, each as a word. Stops may have closures, unless those are written out."""
         labels = [self.labels[phone] for phone in self.plain(tokens)]
-        if self.phones.members("closure") & set(labels) and labels[0] in self.phones.members("silence"):
-            return self.graph(tokens)
         exact = self.phones.members("closure") & set(labels)
         ways = [[label] if exact else self.phones.spellings.get(label, [label]) for label in labels]
         kept = [
             [way.split() for way in spellings if label in way.split()] or [[label]]
             for label, spellings in zip(labels, ways, strict=True)
         ]
-        words = [[[[self.numbered(option).tolist() for option in options]]] for options in kept]
-        return word_graph(words, self._numbers[self.phones.pause], pause_probability=0.01)
+        return [[[[self.numbered(option).tolist() for option in options]]] for options in kept]
 
 
 def token_words(transcript: PhoneGraph, nodes: np.ndarray) -> np.ndarray:

@@ -52,10 +52,11 @@ def read_lab(path: Path, language: str | None = None) -> list[Segment] | None:
     return _in_seconds(segments, _HTK_UNITS if whole and segments[-1].end >= 1000 else 1)
 
 
-def read_transcript(path: Path, language: str | None = None) -> str:
-    """The text on one line."""
+def read_transcript(path: Path, language: str | None = None, keep_lines: bool = False) -> str:
+    """The text, on one line unless its lines are kept."""
     # TIMIT's transcripts start with their first and last sample.
-    return " ".join(re.sub(r"\A\s*0\s+\d{4,}\s", "", read_text(path, language)).split())
+    text = re.sub(r"\A\s*0\s+\d{4,}\s", "", read_text(path, language))
+    return text if keep_lines else " ".join(text.split())
 
 
 def check_labels(segments: list[Segment], duration: float, name: object) -> list[Segment]:

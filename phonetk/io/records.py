@@ -17,6 +17,8 @@ from phonetk.io.format1 import RENAMED_KINDS, upgraded_record
 T = TypeVar("T")
 
 FORMAT_VERSION = 2
+_HALVED = "h"  # ends the name of an array that is stored at half its precision
+_SMALL_ARRAY = 1024
 
 
 class _Envelope(msgspec.Struct):
@@ -25,8 +27,11 @@ class _Envelope(msgspec.Struct):
     record: msgspec.Raw
 
 
-def save_record(path: Path, record: object) -> None:
-    """A dataclass of arrays, plain values and other such dataclasses."""
+def save_record(path: Path, record: object, half_precision: bool = False) -> None:
+    """A dataclass of arrays, plain values and other such dataclasses.
+
+    With `half_precision`, large float32 arrays are stored as float16, and come back as float32.
+    """
     tensors: dict[str, np.ndarray] = {}
 
     def set_aside(value: object) -> object:
@@ -34,7 +39,9 @@ def save_record(path: Path, record: object) -> None:
             return value.item()
         if not isinstance(value, np.ndarray):
             raise TypeError(f"cannot store a {type(value).__name__}")
-        tensors[name := str(len(tensors))] = np.ascontiguousarray(value)
+        halved = half_precision and value.dtype == np.float32 and value.size > _SMALL_ARRAY
+        name = str(len(tensors)) + _HALVED * halved
+        tensors[name] = np.ascontiguousarray(value, np.float16 if halved else None)
         return name
 
     body = msgspec.Raw(msgspec.json.encode(record, enc_hook=set_aside))
@@ -84,4 +91,8 @@ def load_record(path: Path, kind: type[T]) -> T:
     """What save_record stored, by this version or any earlier one."""
     with _opened(path) as (envelope, file):
         _require_kind(envelope, kind, path)
-        return msgspec.json.decode(envelope.record, type=kind, dec_hook=lambda _, name: file.get_tensor(name))
+
+        def array(_: type, name: str) -> np.ndarray:
+            return file.get_tensor(name).astype(np.float32) if name.endswith(_HALVED) else file.get_tensor(name)
+
+        return msgspec.json.decode(envelope.record, type=kind, dec_hook=array)

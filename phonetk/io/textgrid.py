@@ -6,7 +6,7 @@ from pathlib import Path
 
 from praatio.utilities.textgrid_io import getTextgridAsStr
 
-from phonetk.errors import PhonetkError
+from phonetk.errors import PhonetkError, some
 from phonetk.io.files import composed, decode_text, write_text
 from phonetk.io.praat_files import BINARY_MARK, BinaryValues, TextValues, Values
 from phonetk.segments import Segment
@@ -23,6 +23,16 @@ class Tier:
     name: str
     entries: list[Segment]
     points: bool = False
+
+    @property
+    def speaker(self) -> str:
+        """Whose it is, if it is named as aligners name them: 'Anna - phones'."""
+        return self.name.rpartition(" - ")[0].strip().removeprefix("phonetk-")
+
+    @property
+    def kind(self) -> str:
+        """Its name without a speaker's, in lower case."""
+        return self.name.rpartition(" - ")[2].strip().casefold()
 
     @property
     def labelled(self) -> list[Segment]:
@@ -85,25 +95,43 @@ def read_textgrid(path: Path, language: str | None = None) -> TextGrid:
     return (_chronological if "chronological" in values.text() else _tier_by_tier)(values, path)
 
 
-def find_tier(
+def find_tiers(
     grid: TextGrid, chosen: str | None, usual: Sequence[str], name: object, required: bool = True
-) -> Tier | None:
-    """The chosen tier (by name, or by number from 1), or the interval tier with a usual name, or None."""
+) -> list[Tier]:
+    """The chosen tier (by name, or by number from 1), or the interval tier with a usual name.
+
+    Where each speaker has one of that kind, such as 'Anna - phones' for 'phones', it is all of those.
+    """
     listing = ", ".join(f"{number} '{tier.name}'" for number, tier in enumerate(grid.tiers, 1))
     if chosen is None:
-        # Aligners name tiers such as 'speaker - phones'.
-        plain = [(tier.name.rpartition(" - ")[2].strip().casefold(), tier) for tier in grid.tiers if not tier.points]
-        matches = next(filter(None, ([tier for key, tier in plain if key == wanted] for wanted in usual)), [])
+        of_kind = ([tier for tier in grid.tiers if tier.kind == wanted and not tier.points] for wanted in usual)
+        matches = next(filter(None, of_kind), [])
     else:
         matches = [tier for tier in grid.tiers if tier.name == chosen]
         matches = matches or [tier for tier in grid.tiers if tier.name.strip().casefold() == chosen.casefold()]
         matches = matches or [tier for number, tier in enumerate(grid.tiers, 1) if str(number) == chosen]
+        matches = matches or [tier for tier in grid.tiers if tier.kind == chosen.casefold()]
         if required and not matches:
             raise PhonetkError(f"{name}: no tier '{chosen}' among {listing}")
     filled = [tier for tier in matches if tier.labelled] or matches[:1]
-    if any(tier.entries != filled[0].entries for tier in filled):
+    # After a rerun a speaker has a user's tier and one of ours, and the user's comes first.
+    filled = [tier for tier in filled if not tier.name.startswith("phonetk-")] or filled
+    by_speaker = {tier.speaker: tier for tier in reversed(filled)}
+    if any(tier.entries != by_speaker[tier.speaker].entries for tier in filled):
         raise PhonetkError(f"{name}: several tiers could be '{filled[0].name}'; choose one by number: {listing}")
-    return filled[0] if filled else None
+    return [tier for tier in filled if by_speaker[tier.speaker] is tier]
+
+
+def find_tier(
+    grid: TextGrid, chosen: str | None, usual: Sequence[str], name: object, required: bool = True
+) -> Tier | None:
+    """As `find_tiers`, where there must be no more than one."""
+    tiers = find_tiers(grid, chosen, usual, name, required)
+    if len(tiers) > 1:
+        raise PhonetkError(
+            f"{name}: several tiers could be '{tiers[0].kind}'; choose one of {some(tier.name for tier in tiers)}"
+        )
+    return tiers[0] if tiers else None
 
 
 def _covering(entries: Iterable[Segment], start: float, end: float) -> list[tuple[float, float, str]]:

@@ -2,8 +2,9 @@
 
 from phonetk.errors import PhonetkError
 from phonetk.model.api import Model, Speaker
-from phonetk.model.clips import Measurement, Selection
-from phonetk.model.records import Annotation, Event, Token
+from phonetk.model.clips import Measurement
+from phonetk.model.records import Annotation, Event, Token, Word
+from phonetk.model.selecting import Selection
 from phonetk.segments import Segment
 
 __all__ = [
@@ -16,4 +17,5 @@ __all__ = [
     "Selection",
     "Speaker",
     "Token",
+    "Word",
 ]

@@ -1,7 +1,7 @@
 """What a model makes of one recording. Each part is computed when it is first asked for, and kept."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,46 +9,36 @@ import numpy as np
 
 from phonetk.confidence.calibration import Calibration, PhonePosteriors, token_evidence
 from phonetk.errors import PhonetkError
-from phonetk.events.boundaries import refine_boundaries
-from phonetk.events.bursts import Proposals, broad_posteriors
+from phonetk.events.boundaries import place_boundaries, refine_boundaries
+from phonetk.events.bursts import BROAD_CLASSES, Proposals, broad_posteriors
 from phonetk.events.contours import Contours
+from phonetk.events.landmarks.evidence import Evidence
+from phonetk.events.landmarks.model import BURST_THRESHOLD, LandmarkModel, burst_scores, find_bursts
 from phonetk.events.peaks import Peaks
 from phonetk.events.stop import Stop
 from phonetk.events.transitions import transition_peaks
-from phonetk.events.vot import measure_stops
 from phonetk.features.conditioning import conditioned
 from phonetk.features.front_end import load_front_end
 from phonetk.features.mfcc import frame_count
 from phonetk.features.multitaper import multitaper
 from phonetk.hmm.backends import load_backend
 from phonetk.hmm.graphs import STATES_PER_PHONE, PhoneGraph
-from phonetk.hmm.paths import even_states, timed, token_bounds, token_phones, token_times
-from phonetk.hmm.search import states_of
-from phonetk.hmm.transcripts import token_words
+from phonetk.hmm.paths import timed, token_bounds, token_phones, token_times
+from phonetk.model.inventory import Inventory
+from phonetk.model.landmarks import load_landmarks
 from phonetk.model.package import Acoustics
-from phonetk.recogniser.interface import PRODUCT_BACKEND, Hearing, Recogniser, Speech
-from phonetk.segments import SAMPLE_RATE, Segment, frame_at
+from phonetk.recogniser.interface import BOUNDARY_ORIGIN, PRODUCT_BACKEND, Hearing, Recogniser, Speech
+from phonetk.segments import FRAME_ORIGIN, FRAME_SHIFT, SAMPLE_RATE, Segment, frame_at
 
-ANALYSIS_STEPS = 4
-NO_WORD = -1
+ANALYSIS_STEPS = 5
 _ALIGNMENT_BEAM = 150  # a network's scores spread less than mixtures' do
 
 
-@dataclass(frozen=True)
-class Stretch:
-    """A transcript and the seconds that it covers."""
+class FoundStop(NamedTuple):
+    """A stop, and the probability that there is a burst."""
 
-    graph: PhoneGraph
-    start: float
-    end: float
-
-
-class Alignment(NamedTuple):
-    """Each frame's state; and for each token its stretch and its word's place in that, or NO_WORD."""
-
-    states: np.ndarray
-    stretches: np.ndarray
-    words: np.ndarray
+    stop: Stop
+    score: float
 
 
 class _Posteriors(NamedTuple):
@@ -60,15 +50,19 @@ class _Posteriors(NamedTuple):
 class Analysis:
     """`samples` are as read, at 16 kHz. With no `speaker_spectra`, the recording is normalised by itself.
 
-    `features` are the front end's, if already computed. `step` is called up to ANALYSIS_STEPS times.
+    `features` are the front end's, and `heard` the recogniser's scores, if already computed. `step` is called up to
+    ANALYSIS_STEPS times.
     """
 
     acoustics: Acoustics[Recogniser]
+    inventory: Inventory
     samples: np.ndarray
     speaker_spectra: np.ndarray | None = None
     features: np.ndarray | None = None
     backend: str = PRODUCT_BACKEND
     step: Callable[[], object] = lambda: None
+    landmarks: LandmarkModel = field(default_factory=load_landmarks)
+    heard: Hearing | None = None
 
     @property
     def duration(self) -> float:
@@ -83,6 +77,8 @@ class Analysis:
     @cached_property
     def hearing(self) -> Hearing:
         """The recogniser's scores."""
+        if self.heard:
+            return self.heard
         acoustics = self.acoustics
         embedding = np.zeros((frame_count(len(self.samples)), 0), np.float32)
         if acoustics.embedded:
@@ -90,13 +86,15 @@ class Analysis:
                 self.features if self.features is not None else load_front_end(acoustics.features).extract(self.samples)
             )
             embedding = features[:, acoustics.cepstra :]
-        hearing = acoustics.recogniser.hear(Speech(self.conditioned, self.speaker_spectra, embedding), acoustics.labels)
+        hearing = acoustics.recogniser.hear(
+            Speech(self.conditioned, self.speaker_spectra, embedding), self.inventory.heard_as
+        )
         self.step()
         return hearing
 
     @cached_property
     def _posteriors(self) -> _Posteriors:
-        hearing, labels, phones = self.hearing, self.acoustics.labels, self.acoustics.phones
+        hearing, labels, phones = self.hearing, self.inventory.labels, self.inventory.phones
         (by_state,) = hearing.search.posteriors([hearing.scorer()], load_backend(self.backend))
         by_phone = PhonePosteriors.of(by_state, hearing.scores, hearing.log_priors, labels, phones)
         self.step()
@@ -113,8 +111,8 @@ class Analysis:
     @cached_property
     def peaks(self) -> Peaks:
         """All of the burst detector's peaks, with their probabilities."""
-        detector = self.acoustics.detector
-        peaks = detector.detect(self._proposals, self.acoustics.locator) if detector else Peaks.none()
+        detector, locator = self.acoustics.detector, self.acoustics.locator
+        peaks = detector.detect(self._proposals, locator) if detector and locator else Peaks.none()
         self.step()
         return peaks
 
@@ -125,19 +123,54 @@ class Analysis:
 
     @cached_property
     def _is_stop(self) -> np.ndarray:
-        return np.isin(self.acoustics.labels, list(self.acoustics.phones.members("stop")))
+        return np.isin(self.inventory.labels, list(self.inventory.phones.members("stop")))
 
-    def stops_at(self, bursts: Peaks) -> list[Stop]:
-        """Each burst with its other landmarks."""
-        return measure_stops(bursts, self.conditioned, self._proposals, self.acoustics.locator)
+    @cached_property
+    def _evidence(self) -> Evidence:
+        evidence = self.landmarks.evidence(self.conditioned)
+        self.step()
+        return evidence
+
+    @cached_property
+    def stop_peaks(self) -> Peaks:
+        """The landmark network's peaks, scored together with the model's own detector, or else its recogniser."""
+        if self.acoustics.detector or not self._is_stop.any():
+            return find_bursts(self._evidence, self.peaks if self.acoustics.detector else None)
+        in_stop = self._posteriors.by_class[:, [BROAD_CLASSES.index("stop"), BROAD_CLASSES.index("affricate")]].sum(
+            axis=(1, 2)
+        )
+        return find_bursts(self._evidence, Peaks(FRAME_ORIGIN + FRAME_SHIFT * (np.arange(len(in_stop)) + 0.5), in_stop))
+
+    def stops(self) -> list[FoundStop]:
+        """Every stop whose burst is likely enough, found with no marks."""
+        bursts, evidence = self.stop_peaks.above(BURST_THRESHOLD), self._evidence
+        placed = (evidence.burst_in(time, time) for time in bursts.times.tolist())
+        return [
+            FoundStop(self.landmarks.stop_at(evidence, burst), score)
+            for burst, score in zip(placed, bursts.scores.tolist(), strict=True)
+        ]
+
+    def stops_in(self, intervals: Sequence[Segment]) -> list[FoundStop | None]:
+        """The one stop in each of some intervals in time order, by the landmark network alone; None past the audio."""
+        inside = [
+            interval
+            for interval in intervals
+            if interval.start < self.duration and interval.end > 0 < len(self.samples)
+        ]
+        found = {}
+        for interval, evidence in zip(inside, self.landmarks.evidence_around(self.conditioned, inside), strict=True):
+            burst = evidence.burst_in(interval.start, interval.end)
+            (score,) = burst_scores(evidence, np.array([burst.time]), None).tolist()
+            found[interval] = FoundStop(self.landmarks.stop_at(evidence, burst), score)
+        return [found.get(interval) for interval in intervals]
 
     def transitions(self, left: Collection[str], right: Collection[str]) -> Peaks:
         """Where the posteriors pass from one class of phones to another."""
 
         def posterior_of(members: Collection[str]) -> np.ndarray:
             # Posteriors are already summed over phones that are scored alike, so each such group counts once.
-            scored_as = self.acoustics.phones.scoring_label
-            columns = {scored_as(label): n for n, label in enumerate(self.acoustics.labels) if label in members}
+            scored_as = self.inventory.phones.scoring_label
+            columns = {scored_as(label): n for n, label in enumerate(self.inventory.labels) if label in members}
             return self._posteriors.by_phone.searched[:, list(columns.values())].sum(axis=1)
 
         return transition_peaks(posterior_of(left), posterior_of(right))
@@ -146,55 +179,50 @@ class Analysis:
         """Each frame's state on the best path through any phones."""
         return self.hearing.search.decode([self.hearing.scorer()], load_backend(self.backend))[0]
 
-    def aligned(self, stretches: Sequence[Stretch]) -> Alignment:
-        """The best path through each stretch's transcript, with pauses between the stretches."""
-        hearing, frames = self.hearing, len(self.hearing.scores)
-        pause = np.array([self.acoustics.labels.index(self.acoustics.phones.pause)])
-        parts, reached = [Alignment(np.zeros(0, np.int32), np.zeros(0, int), np.zeros(0, int))], 0
-
-        def rest_until(frame: int) -> None:
-            if frame > reached:
-                no_word = np.array([NO_WORD])
-                parts.append(Alignment(even_states(pause, np.array([0, frame - reached])), no_word, no_word))
-
-        for number, stretch in enumerate(stretches):
-            first, last = frame_at(stretch.start), frame_at(stretch.end)
-            first = first if first - reached >= STATES_PER_PHONE else reached
-            last = last if frames - last >= STATES_PER_PHONE else frames
-            scorer = hearing.scorer(slice(first, last))
-            (nodes,) = hearing.search.align([stretch.graph], [scorer], load_backend(self.backend), beam=_ALIGNMENT_BEAM)
-            if nodes is None:
-                raise PhonetkError(f"the transcript has too many phones for {stretch.start:.2f} to {stretch.end:.2f} s")
-            rest_until(first)
-            words = token_words(stretch.graph, nodes)
-            parts.append(Alignment(states_of(stretch.graph, nodes), np.full(len(words), number), words))
-            reached = last
-        rest_until(frames)
-        return Alignment(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def timed_evidence(self, states: np.ndarray) -> tuple[list[Segment], np.ndarray]:
-        """A path's tokens with refined boundaries, and the evidence for each one's confidence."""
-        acoustics, sequence = self.acoustics, token_phones(states)
-        releases = self._is_stop[sequence] & (acoustics.phones.stop_labels == "release")
-        rough = token_times(token_bounds(states), self.duration)
-        times = refine_boundaries(
-            rough, sequence, self._proposals.contours, acoustics.locator, releases, self.bursts.times
+    def aligned(self, transcript: PhoneGraph) -> np.ndarray:
+        """Each frame's node on the best path through a transcript that is known to be right."""
+        hearing = self.hearing
+        (nodes,) = hearing.search.align(
+            [transcript], [hearing.scorer()], load_backend(self.backend), beam=_ALIGNMENT_BEAM
         )
-        tokens = timed(times.round(4), [acoustics.labels[phone] for phone in sequence])
-        return tokens, token_evidence(states, times, self._posteriors.by_phone, self.peaks, self._is_stop)
+        if nodes is None:
+            raise PhonetkError(f"the transcript has too many phones for {self.duration:.2f} s")
+        return nodes
+
+    def timed_evidence(self, sequence: np.ndarray, bounds: np.ndarray) -> tuple[list[Segment], np.ndarray]:
+        """Phones between frame bounds, as tokens with refined times; and the evidence for each one's confidence."""
+        inventory, hearing = self.inventory, self.hearing
+        times = token_times(bounds, self.duration)
+        if locator := self.acoustics.locator:
+            releases = self._is_stop[sequence] & (inventory.phones.stop_labels == "release")
+            heads = np.array([self.acoustics.labels.index(label) for label in inventory.heard_as])[sequence]
+            times = refine_boundaries(times, heads, self._proposals.contours, locator, releases, self.bursts.times)
+        elif hearing.boundaries is not None:
+            by_phone = hearing.scores.reshape(bounds[-1], -1, STATES_PER_PHONE)
+            times = place_boundaries(
+                times, sequence, np.logaddexp(by_phone[..., 1], by_phone[..., 2]), hearing.boundaries, BOUNDARY_ORIGIN
+            )
+        tokens = timed(times.round(4), [inventory.labels[phone] for phone in sequence])
+        return tokens, token_evidence(
+            sequence, bounds, times, self._posteriors.by_phone, self.peaks, self._is_stop, hearing.traits
+        )
 
     def tokens(self, states: np.ndarray, calibration: Calibration) -> list[Segment]:
         """With confidences. A recording too short for one phone is a pause."""
         if not len(states):
-            return [Segment(0.0, self.duration, self.acoustics.phones.pause, 0.0)] if self.duration else []
-        tokens, evidence = self.timed_evidence(states)
+            return [Segment(0.0, self.duration, self.inventory.phones.pause, 0.0)] if self.duration else []
+        return self.tokens_between(token_phones(states), token_bounds(states), calibration)
+
+    def tokens_between(self, sequence: np.ndarray, bounds: np.ndarray, calibration: Calibration) -> list[Segment]:
+        """The same for phones between frame bounds."""
+        tokens, evidence = self.timed_evidence(sequence, bounds)
         confidences = calibration(evidence).round(6).tolist()
         return [token._replace(confidence=confidence) for token, confidence in zip(tokens, confidences, strict=True)]
 
     def likeliest(self, labels: Sequence[str], start: float, end: float) -> tuple[str, float]:
         """Which of these phones fits a stretch best by the networks alone, and its share among them."""
         first = min(frame_at(start), len(self.hearing.scores) - 1)
-        columns = [self.acoustics.labels.index(label) for label in labels]
+        columns = [self.inventory.labels.index(label) for label in labels]
         framewise = self._posteriors.by_phone.framewise
         heard = framewise[first : max(frame_at(end), first + 1), columns].sum(axis=0) + 1e-12
         return labels[heard.argmax()], float(heard.max() / heard.sum())
@@ -203,16 +231,24 @@ class Analysis:
         """For a phone that someone else placed, over the part that fits best; None if the model lacks it."""
         frames = len(self.hearing.scores)
         first = min(frame_at(marked.start), frames - STATES_PER_PHONE)
-        if marked.label not in self.acoustics.labels or first < 0:
+        if marked.label not in self.inventory.labels or first < 0:
             return None
-        phone, by_phone = self.acoustics.labels.index(marked.label), self._posteriors.by_phone
+        phone, by_phone = self.inventory.labels.index(marked.label), self._posteriors.by_phone
         last = min(max(frame_at(marked.end), first + STATES_PER_PHONE), frames)
         # A user's stop may include a closure that the model labels apart.
         heard = by_phone.searched[first:last, phone]
         first += min(int(np.argmax(heard >= heard.max() / 2)), last - first - STATES_PER_PHONE)
         inside = PhonePosteriors(by_phone.searched[first:last], by_phone.framewise[first:last])
-        states = even_states(np.array([phone]), np.array([0, last - first]))
-        evidence = token_evidence(states, np.array([marked.start, marked.end]), inside, self.peaks, self._is_stop)
+        sequence, bounds = np.array([phone]), np.array([0, last - first])
+        evidence = token_evidence(
+            sequence,
+            bounds,
+            np.array([marked.start, marked.end]),
+            inside,
+            self.peaks,
+            self._is_stop,
+            self.hearing.traits,
+        )
         return round(float(calibration(evidence)[0]), 6)
 
     def filter_output(self) -> np.ndarray | None:

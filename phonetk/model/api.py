@@ -1,47 +1,50 @@
 """The Python interface to a packaged model."""
 
-import logging
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, cast, get_args
 
-import msgspec
 import numpy as np
 
-from phonetk.errors import PhonetkError, some
-from phonetk.hmm.transcripts import Speller, word_segments
-from phonetk.io.config import cache_folder
-from phonetk.io.files import composed
-from phonetk.model.analysis import NO_WORD, Analysis, Stretch
-from phonetk.model.clips import Measurement, Selection, measure
-from phonetk.model.describing import Describer, StopLabels, misfits
+from phonetk.errors import PhonetkError
+from phonetk.io.files import composed, read_text
+from phonetk.model.annotating import GivenTiers, annotated
+from phonetk.model.clips import Measurement, measure
+from phonetk.model.describing import Marks
 from phonetk.model.enhancing import amplify
-from phonetk.model.inputs import Audio, in_order, mono_samples, only_our_errors, original_samples, require_one_of
-from phonetk.model.ipa_spelling import IpaSpelling
-from phonetk.model.package import LEXICON, MODEL, Package, load_package
+from phonetk.model.excerpts import Excerpt, cut_out, on_recordings_clock
+from phonetk.model.inputs import Audio, Tiers, name_of, named_tiers, only_our_errors, original_samples, require_one_of
+from phonetk.model.inventory import Inventory, read_inventory
+from phonetk.model.landmarks import SHIPPED, load_landmarks
+from phonetk.model.listener import Listener
+from phonetk.model.package import MODEL, Package, load_package
+from phonetk.model.pronouncing import Pronouncer
 from phonetk.model.records import Annotation
-from phonetk.phonetics.alphabets import ALPHABETS, Alphabet, is_pause, read_labels
-from phonetk.phonetics.phone_set import KNOWN_CLASSES
-from phonetk.phonetics.respelling import respelt
+from phonetk.model.selecting import Selection, select
+from phonetk.model.speakers import aligned_speakers, spectra_of
+from phonetk.model.spelling import Spelling
+from phonetk.model.transcribing import transcribed
+from phonetk.phonetics.alphabets import ALPHABETS, Alphabet
 from phonetk.recogniser.interface import Recogniser
-from phonetk.recogniser.speaker import pooled_spectra, spectrum_of
+from phonetk.recogniser.speaker import pooled_spectra
 from phonetk.segments import Segment
-from phonetk.text.lexicon import CMUDICT, Lexicon, load_lexicon, respelt_lexicon
-from phonetk.text.lookup import look_up
+from phonetk.text.transcript_files import read_tracks, track_of
+from phonetk.text.turns import Turn, parsed_turns
+from phonetk.text.words import spoken_words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 STARTER = "starter"
 Labels = Literal["model", "ipa"]
-_SHORTEST_UTTERANCE = 0.03
-_MISFIT_SHARE = 0.4  # of the usual confidence
+# Text; a file in any of the formats that `align` reads; or utterances with their times, for one speaker or for each.
+Transcript = str | Path | Tiers | Sequence[list[Turn]]
 
-
-log = logging.getLogger(__name__)
+_PLOT_SECONDS, _PLOT_CONTEXT = 5, 10
 
 
 class Speaker(NamedTuple):
@@ -51,33 +54,13 @@ class Speaker(NamedTuple):
     spectra: np.ndarray | None = None
 
 
-def _name(audio: Audio) -> str:
-    return str(audio) if isinstance(audio, str | os.PathLike) else ""
-
-
 def _no_progress() -> None:
     pass
 
 
-@lru_cache(maxsize=16)
-def _tell_once(message: str) -> None:
-    log.warning("%s", message)
-
-
-def _utterances(intervals: Sequence[Segment]) -> list[Segment]:
-    """Without those that only mark a pause. One too short to hold speech gives its words to the one before it."""
-    utterances: list[Segment] = []
-    for interval in (interval for interval in intervals if not is_pause(interval.label)):
-        if utterances and min(part.end - part.start for part in (interval, utterances[-1])) < _SHORTEST_UTTERANCE:
-            before = utterances.pop()
-            interval = Segment(before.start, max(before.end, interval.end), f"{before.label} {interval.label}")
-        utterances.append(interval)
-    return utterances
-
-
 @dataclass(frozen=True)
 class Model:
-    """`channel` counts from 1; None mixes the channels. `progress` is called a few times during each recording."""
+    """`channel` counts from 1; None mixes the channels. `progress` is called a few times for each two minutes heard."""
 
     package: Package[Recogniser]
     folder: Path
@@ -86,31 +69,61 @@ class Model:
     progress: Callable[[], object] = _no_progress
     given_language: str | None = None
     alphabet: Alphabet | None = None
+    given_phones: tuple[str, ...] = ()
 
     @staticmethod
     @only_our_errors
     def load(
-        folder: str | Path,
-        labels: Labels = "model",
-        channel: int | None = None,
-        language: str | None = None,
-        alphabet: Alphabet | None = None,
-    ) -> "Model":
-        """`folder` is an exp/final, or 'starter' for the model that `phonetk starter` builds."""
+        folder: str | Path, labels: Labels = "model", channel: int | None = None, language: str | None = None,
+        alphabet: Alphabet | None = None, inventory: str | Path | Collection[str] | None = None,
+    ) -> "Model":  # fmt: skip
+        """`folder` is an exp/final, or 'starter'. `inventory` is the phones to recognise, or a file of them."""
         require_one_of("labels", labels, get_args(Labels))
         require_one_of("alphabet", alphabet, (None, *ALPHABETS))
-        path = Path(folder)
-        if str(folder) == STARTER and not path.exists():
-            path = cache_folder() / STARTER / "exp/final"
-            if not (path / MODEL).exists():
-                raise PhonetkError("the starter model is not built yet: run 'phonetk starter'")
-        model = Model(load_package(path), path, labels, channel, _no_progress, language, alphabet)
-        _ = model._ipa
+        is_starter = str(folder) == STARTER and not Path(folder, MODEL).exists()
+        path = SHIPPED / f"{STARTER}.safetensors" if is_starter else Path(folder, MODEL)
+        phones = (
+            read_inventory(read_text(Path(inventory), language))
+            if isinstance(inventory, str | os.PathLike)
+            else inventory
+        )
+        if inventory is not None and not phones:
+            raise PhonetkError(f"{inventory}: the inventory has no phones")
+        model = Model(
+            load_package(path),
+            path.parent,
+            labels,
+            channel,
+            _no_progress,
+            language,
+            alphabet,
+            tuple(map(composed, phones or ())),
+        )
+        _ = model._spelling  # a phone that cannot be heard or written is an error now
         return model
 
     @cached_property
-    def _ipa(self) -> IpaSpelling | None:
-        return IpaSpelling.of(self.package.labels, self.package.phones) if self.labels == "ipa" else None
+    def _inventory(self) -> Inventory:
+        if self.given_phones:
+            return Inventory.of_users(self.package, self.given_phones, self.alphabet)
+        return Inventory.of(self.package)
+
+    def _spelling_of(self, inventory: Inventory) -> Spelling | None:
+        if self.labels == "ipa":
+            return Spelling.in_ipa(inventory.labels, inventory.phones)
+        return Spelling.with_whole_stops(inventory.labels, inventory.phones) if self.given_phones else None
+
+    @cached_property
+    def _spelling(self) -> Spelling | None:
+        return self._spelling_of(self._inventory)
+
+    def _listener(self, speaker: Speaker | None, inventory: Inventory | None = None) -> Listener:
+        name, spectra = speaker or Speaker()
+        spelling = self._spelling_of(inventory) if inventory else self._spelling
+        landmarks = load_landmarks(self.folder)
+        return Listener(
+            self.package, landmarks, inventory or self._inventory, spelling, self.channel, name, spectra, self.progress
+        )
 
     @property
     def language(self) -> str | None:
@@ -119,16 +132,21 @@ class Model:
 
     def spelt(self, labels: Iterable[str]) -> list[str]:
         """Training labels as this model writes them."""
-        spelling = self._ipa.labels if self._ipa else {}
+        spelling = self._spelling.labels if self._spelling else {}
         return list(dict.fromkeys(spelling.get(label, label) for label in labels))
 
     @property
     def phones(self) -> list[str]:
         """The labels that it writes."""
-        return self.spelt(self.package.labels)
+        return self.spelt(self._inventory.labels)
+
+    @property
+    def targets(self) -> list[str]:
+        """Those of them that `enhance` amplifies: the unvoiced stops and fricatives."""
+        return self.spelt(self._inventory.phones.targets)
 
     def confidence_for(self, precision: float) -> float:
-        """The lowest confidence at which this share of tokens was right on held-out training speakers."""
+        """The lowest confidence at which this share of tokens was right on speakers held out of training."""
         threshold = self.package.calibration.threshold_for(precision)
         if threshold is None:
             best = self.package.calibration.curve[:, 1].max(initial=0)
@@ -137,191 +155,122 @@ class Model:
 
     @only_our_errors
     def speaker(self, recordings: Iterable[Audio], name: str = "") -> Speaker:
-        """Learns a speaker's mean spectrum from their recordings. It helps most with short ones."""
-        spectra = [spectrum_of(mono_samples(audio, self.channel)) for audio in recordings]
+        """Learns a speaker's mean spectrum from their recordings, if the model uses it.
+
+        It helps most with short ones.
+        """
+        needed = recordings if self.package.recogniser.normalises_speakers else ()
+        spectra = [spectrum for audio in needed for spectrum in spectra_of(audio, self.channel)]
         return Speaker(name, pooled_spectra(np.array(spectra)) if spectra else None)
-
-    def _analyse(self, audio: Audio, speaker: Speaker | None) -> Analysis:
-        return Analysis(
-            self.package,
-            mono_samples(audio, self.channel),
-            speaker.spectra if speaker else None,
-            step=self.progress,
-        )
-
-    def _describer(
-        self, analysis: Analysis, audio: Audio, speaker: Speaker | None, words: Sequence[Segment]
-    ) -> Describer:
-        return Describer(
-            analysis, self.package.calibration, _name(audio), speaker.name if speaker else "", words, self._ipa
-        )
-
-    def _stop_labels(self, marked: Sequence[Segment]) -> StopLabels:
-        """A user's labels are read by their own alphabet. One that it lacks may be the model's."""
-        package, labels = self.package, {segment.label for segment in marked}
-        classes = package.phones.read(package.labels).classes | read_labels(labels, self.alphabet).classes
-        if strange := sorted(labels - classes.keys()):
-            _tell_once(f"Labels that are no known phone, and are passed over: {some(strange, 20)}. See --alphabet")
-        members = {name: [label for label in labels if classes.get(label) == name] for name in KNOWN_CLASSES}
-        in_model = respelt(labels, package.labels, package.phones, self.alphabet)
-        return StopLabels(marked, msgspec.structs.replace(package.phones, classes=members), in_model)
 
     @only_our_errors
     def annotate(
-        self,
-        audio: Audio,
-        speaker: Speaker | None = None,
-        marked: Sequence[Segment] | Mapping[str, Sequence[Segment]] | None = None,
-        words: Sequence[Segment] = (),
-    ) -> Annotation:
-        """Phones and bursts, with no transcript. Given `marked` phones, there is one event for each stop among them."""
-        analysis = self._analyse(audio, speaker)
-        tiers: Mapping[Any, Sequence[Segment]] = marked if isinstance(marked, Mapping) else {None: marked or ()}
-        labels = None if marked is None else {name: self._stop_labels(in_order(tier)) for name, tier in tiers.items()}
-        return self._describer(analysis, audio, speaker, in_order(words)).annotation(
-            analysis.tokens(analysis.best_states(), self.package.calibration), labels
-        )
+        self, audio: Audio, speaker: Speaker | None = None, marked: Tiers | None = None,
+        words: Tiers = (), windows: Tiers | None = None, given_tokens: bool = False,
+    ) -> Annotation:  # fmt: skip
+        """Phones and stops, with no transcript.
 
-    def _lexicon(
-        self, sentences: Sequence[list[str]], given: str | Path | None, g2p_voice: str | None
-    ) -> tuple[list[list[str]], Lexicon]:
-        language = self.package.language
-        sources: list[str | Path] = [given] if given else []
-        sources += [self.folder / LEXICON] * (self.folder / LEXICON).exists() + [CMUDICT] * language.uses_cmudict
-        lexicons = [load_lexicon(source, self.language) for source in sources]
+        Given `marked` phones, there is one event for each stop among them; with `given_tokens` they are the tokens too.
+        Given `windows`, there is one for each window, whatever its label; with windows alone, no phones are recognised.
+        A tier named like 'Anna - phones' is that speaker's.
+        """
+        tiers = GivenTiers(named_tiers(marked), named_tiers(windows), named_tiers(words), self.alphabet, given_tokens)
+        return annotated(audio, self._listener(speaker), tiers)
 
-        def entries(lexicon: Lexicon, words: Collection[str]) -> Lexicon:
-            alphabet = self.alphabet if given and lexicon is lexicons[0] else None
-            return respelt_lexicon(lexicon, words, self.package.labels, self.package.phones, alphabet)
-
-        found = look_up(sentences, lexicons, g2p_voice or language.g2p_voice, entries)
-        if found.unknown:
-            raise PhonetkError(f"not in the lexicon: {some(found.unknown, 50)}; add a lexicon or a G2P voice")
-        return found.sentences, found.lexicon
-
-    def _phone_tokens(self, text: str) -> list[str]:
-        """In any alphabet, as the corpus's labels."""
-        package, written = self.package, composed(text).split()
-        new = respelt(written, package.labels, package.phones, self.alphabet)
-        return [
-            token if new.get(token, token) == token else package.phones.corpus_label(new[token]) for token in written
-        ]
+    def _tracks(self, transcript: Transcript) -> list[list[Turn]]:
+        if isinstance(transcript, str):
+            return [[Turn(composed(transcript))]]
+        if isinstance(transcript, os.PathLike):
+            return read_tracks(Path(transcript), self.language)
+        if isinstance(transcript, list) and transcript and isinstance(transcript[0], list):
+            return transcript
+        return [track_of(tier, name or "") for name, tier in named_tiers(cast(Tiers, transcript)).items()]
 
     @only_our_errors
     def align(
-        self, audio: Audio, transcript: str | Sequence[Segment], speaker: Speaker | None = None, phones: bool = False,
+        self, audio: Audio, transcript: Transcript, speaker: Speaker | None = None, phones: bool = False,
         lexicon: str | Path | None = None, g2p_voice: str | None = None,
     ) -> Annotation:  # fmt: skip
-        """`transcript` is the whole recording's text, or utterances with their times. It is words unless `phones`."""
-        from phonetk.text.words import spoken_words
-
-        package = self.package
-        parts = [Segment(0.0, 1e9, transcript)] if isinstance(transcript, str) else _utterances(in_order(transcript))
-        if phones:
-            sentences, speller = (
-                [self._phone_tokens(part.label) for part in parts],
-                Speller(package.labels, package.phones),
-            )
-        else:
-            sentences, entries = self._lexicon(
-                [spoken_words(part.label, self.language) for part in parts], lexicon, g2p_voice
-            )
-            speller = Speller(package.labels, package.phones, entries)
-        spoken = [(part, tokens) for part, tokens in zip(parts, sentences, strict=True) if tokens]
+        """The transcript is words unless `phones`. It may leave speech out, and have words that were never said."""
+        tracks = [track if phones else parsed_turns(track) for track in self._tracks(transcript)]
+        pronouncer = Pronouncer(self.package, self.folder, self.given_language, self.alphabet, lexicon, g2p_voice)
+        script = (pronouncer.phones if phones else pronouncer.words)(list(chain(*tracks)))
+        turns = iter(script.turns)
+        spoken = [words for track in tracks if (words := list(chain(*islice(turns, len(track)))))]
         if not spoken:
             raise PhonetkError("the transcript is empty")
-        graphs = [speller.loose_graph(tokens) for _, tokens in spoken]
-        analysis = self._analyse(audio, speaker)
-        stretches = [
-            Stretch(graph, part.start, min(part.end, analysis.duration))
-            for graph, (part, _) in zip(graphs, spoken, strict=True)
-        ]
-        alignment = analysis.aligned(stretches)
-        tokens = analysis.tokens(alignment.states, package.calibration)
-        first_word = np.cumsum([0, *(len(sentence) for _, sentence in spoken)])
-        places = np.where(alignment.words == NO_WORD, NO_WORD, first_word[alignment.stretches] + alignment.words)
-        words = [] if phones else word_segments(tokens, places, [word for _, sentence in spoken for word in sentence])
-        poor = misfits(tokens, package.phones, _MISFIT_SHARE * package.calibration.usual_confidence)
-        return replace(self._describer(analysis, audio, speaker, words).annotation(tokens), words=words, misfits=poor)
+        annotation = aligned_speakers(audio, self._listener(speaker, script.inventory), spoken, phones)
+        return replace(annotation, unknown_words=script.unknown_words, word_source="given")
+
+    @only_our_errors
+    def transcribe(
+        self, audio: Audio, speaker: Speaker | None = None, size: str = "base",
+        lexicon: str | Path | None = None, g2p_voice: str | None = None,
+    ) -> Annotation:  # fmt: skip
+        """As `align`, with words that Whisper of this `size` recognises.
+
+        Those that do not fit the audio are dropped.
+        """
+        heard = self.annotate(audio, speaker)
+        turns = transcribed(audio, heard.tokens, self.channel, size, self.language)
+        if not any(spoken_words(turn.text, None) for turn in turns):
+            return replace(heard, tokens=[], events=[], word_source="model")
+        aligned = self.align(audio, [turns], speaker, False, lexicon, g2p_voice)
+        return replace(aligned, word_source="model", not_found=[], misfits=[])
 
     def selection(
-        self,
-        phones: Collection[str] = (),
-        previous: Collection[str] = (),
-        next: Collection[str] = (),
-        min_confidence: float | None = None,
-    ) -> Selection:
-        """Each collection may hold labels and the names of phone classes, such as 'vowel'."""
-        package = self.package
-        by_features = package.phones.read(package.labels).classes
-        classes = {
-            name: [label for label in package.labels if by_features.get(label) == name] for name in KNOWN_CLASSES
-        }
-        classes |= {name: labels for name, labels in package.phones.classes.items() if name not in classes}
+        self, phones: Collection[str] = (), previous: Collection[str] = (), next: Collection[str] = (),
+        min_confidence: float | None = None, any_labels: bool = False,
+    ) -> Selection:  # fmt: skip
+        """Each collection may hold phones, in any alphabet, and the names of classes, such as 'vowel'.
 
-        def expanded(names: Collection[str]) -> set[str]:
-            names = [composed(name) for name in ([names] if isinstance(names, str) else names)]
-            labels = [name for name in names if name not in classes]
-            new = (
-                {}
-                if set(labels) <= set(self.phones)
-                else respelt(labels, package.labels, package.phones, self.alphabet)
-            )
-            if unknown := [
-                label for label in labels if label not in self.phones and new.get(label) not in package.labels
-            ]:
-                raise PhonetkError(f"unknown phone {some(unknown)}; the model has {' '.join([*self.phones, *classes])}")
-            members = [label for name in names for label in classes.get(name, ())]
-            return {*self.spelt([*members, *new.values()]), *(label for label in labels if label not in new)}
-
-        speech = set(self.phones) - set(self.spelt(self.package.phones.members("silence")))
-        return Selection(expanded(phones) if phones else speech, expanded(previous), expanded(next), min_confidence)
+        A phone that the model never writes is an error, unless the tokens will have `any_labels`, such as a user's own.
+        """
+        return select(self._inventory, self.spelt, self.alphabet, (phones, previous, next), min_confidence, any_labels)
 
     @only_our_errors
     def extract(
-        self, audio: Audio, selection: Selection | None = None, speaker: Speaker | None = None
-    ) -> list[Measurement]:
-        """Measurements of the selected tokens; by default, of all elite ones."""
-        return list(
-            measure(self.annotate(audio, speaker), mono_samples(audio, self.channel), selection or self.selection())
-        )
+        self, audio: Audio, selection: Selection | None = None, speaker: Speaker | None = None,
+        marked: Tiers | None = None, words: Tiers = (),
+    ) -> list[Measurement]:  # fmt: skip
+        """Measurements of the selected tokens, by default the elite ones: the model's own, or those `marked`."""
+        annotation = self.annotate(audio, speaker, marked, words, given_tokens=True)
+        chosen = (selection or self.selection(any_labels=marked is not None)).among(annotation.tokens, self.alphabet)
+        return list(measure(chosen, annotation.events, lambda spans: cut_out(audio, spans, self.channel)))
 
     @only_our_errors
     def enhance(
-        self,
-        audio: Audio,
-        gain_db: float = 6.0,
-        selection: Selection | None = None,
-        speaker: Speaker | None = None,
+        self, audio: Audio, gain_db: float = 6.0, selection: Selection | None = None, speaker: Speaker | None = None
     ) -> tuple[np.ndarray, int]:
         """The recording at its own rate and with all its channels, with the elite target phones louder."""
-        selection = selection or self.selection(self.spelt(self.package.phones.targets))
-        tokens = filter(selection.takes, self.annotate(audio, speaker).tokens)
+        tokens = filter((selection or self.selection(self.targets)).takes, self.annotate(audio, speaker).tokens)
         samples, rate = original_samples(audio)
         return amplify(samples, rate, [(token.start, token.end) for token in tokens], gain_db), rate
 
     @only_our_errors
     def plot(
-        self, audio: Audio, start: float = 0.0, end: float | None = None, speaker: Speaker | None = None
-    ) -> "Figure":
-        """Waveform, labels, spectrogram and detector output; by default of five seconds at most."""
-        from phonetk.report.figures import recording_figure
+        self, audio: Audio, start: float = 0.0, end: float | None = None, speaker: Speaker | None = None,
+        annotation: Annotation | None = None,
+    ) -> "Figure":  # fmt: skip
+        """Waveform, labels, VOTs, spectrogram and burst scores; by default of five seconds at most.
 
-        analysis = self._analyse(audio, speaker)
-        end = min(start + 5 if end is None else end, analysis.duration)
+        The labels are the model's own, or those of an `annotation` of this recording, such as `align` gives.
+        """
+        from phonetk.report.figures import Trace, recording_figure
+
+        end = start + _PLOT_SECONDS if end is None else end
+        origin = max(int(start) - _PLOT_CONTEXT, 0)
+        (samples,) = cut_out(audio, [Segment(origin, end + _PLOT_CONTEXT, "")], self.channel)
+        listener = self._listener(speaker).on(None)
+        excerpt = Excerpt(samples[:, None], origin, -np.inf, np.inf, name_of(audio))
+        end = min(end, excerpt.reach)
         if not 0 <= start <= end - 0.01:
-            raise PhonetkError(f"nothing to plot from {start:g} to {end:g} s of {analysis.duration:.2f} s")
-        tokens = (
-            self._describer(analysis, audio, speaker, ())
-            .annotation(analysis.tokens(analysis.best_states(), self.package.calibration))
-            .tokens
-        )
-        shown = [Segment(token.start, token.end, token.phone, token.confidence) for token in tokens]
-        return recording_figure(
-            analysis.conditioned,
-            start,
-            end,
-            shown,
-            analysis.filter_output(),
-            np.column_stack([analysis.peaks.times, analysis.peaks.scores]),
-        )
+            raise PhonetkError(f"nothing to plot from {start:g} to {end:g} s")
+        analysis = listener.analysis(excerpt)
+        if annotation is None:
+            heard = analysis.tokens(analysis.best_states(), self.package.calibration)
+            annotation = on_recordings_clock(listener.describer(excerpt, analysis).annotation(heard, Marks()), origin)
+        shown = [Segment(token.start, token.end, token.phone, token.confidence) for token in annotation.tokens]
+        peaks = np.column_stack([origin + analysis.stop_peaks.times, analysis.stop_peaks.scores])
+        trace = Trace(analysis.conditioned, analysis.filter_output(), origin)
+        return recording_figure(trace, start, end, shown, peaks, annotation.vots(), annotation.words)

@@ -1,15 +1,18 @@
 """Well-realized tokens as clips, with the measurements that a phonetician would take of them."""
 
-from bisect import bisect_left
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from phonetk.events.cues import burst_peak
-from phonetk.model.records import Annotation, Token
-from phonetk.segments import SAMPLE_RATE
+from phonetk.events.stop import Source
+from phonetk.model.records import Event, Token
+from phonetk.segments import SAMPLE_RATE, Segment
+
+_MARGIN = 0.04  # a burst may lie just outside its token
+_OF_TOKEN = [name for name in Token._fields if name != "elite"]
+_OF_STOP = ("vot", "closure", "lead", "lag", "closure_voiced", "vot_confidence")
 
 
 class Measurement(NamedTuple):
@@ -32,53 +35,39 @@ class Measurement(NamedTuple):
     closure: float | None
     burst_peak_hz: float | None
     burst_prominence_db: float | None
+    lead: float | None
+    lag: float | None
+    closure_voiced: float | None
+    vot_confidence: float | None
+    token: int
+    source: Source
+    stress: int | None
+    position: str | None
 
 
-@dataclass(frozen=True)
-class Selection:
-    """Empty collections allow anything. With no `min_confidence`, tokens must be elite."""
-
-    phones: Collection[str] = ()
-    previous: Collection[str] = ()
-    next: Collection[str] = ()
-    min_confidence: float | None = None
-
-    def takes(self, token: Token) -> bool:
-        """Whether a token is selected."""
-        pairs = (self.phones, token.phone), (self.previous, token.previous), (self.next, token.next)
-        confident = token.elite if self.min_confidence is None else token.confidence >= self.min_confidence
-        return confident and all(label in wanted for wanted, label in pairs if wanted)
-
-
-def measure(annotation: Annotation, samples: np.ndarray, selection: Selection) -> Iterator[Measurement]:
-    """`samples` are mono at 16 kHz."""
-    bursts = [event for event in annotation.events if event.time is not None and event.end is not None]
-    for token in filter(selection.takes, annotation.tokens):
-        piece = samples[round(token.start * SAMPLE_RATE) : round(token.end * SAMPLE_RATE)].astype(np.float64)
+def measure(
+    tokens: Sequence[Token], events: Sequence[Event], cut: Callable[[Sequence[Segment]], Iterable[np.ndarray]]
+) -> Iterator[Measurement]:
+    """In order of time. `cut` gives the 16 kHz samples of stretches that start in order."""
+    by_score = sorted(events, key=lambda event: event.score or 0)
+    stops = {event.token: event for event in by_score if event.time is not None}
+    tokens = sorted(tokens, key=lambda token: token.start)
+    spans = [Segment(max(round(token.start - _MARGIN, 3), 0), token.end + _MARGIN, "") for token in tokens]
+    for token, span, samples in zip(tokens, spans, cut(spans), strict=True):
+        first, last = (round((time - span.start) * SAMPLE_RATE) for time in (token.start, token.end))
+        piece = samples[first : max(last, first + 1)].astype(np.float64)
         power = np.abs(np.fft.rfft((piece - piece.mean()) * np.hanning(len(piece)))) ** 2 + 1e-20
         centroid = np.average(np.fft.rfftfreq(len(piece), 1 / SAMPLE_RATE), weights=power)
-        place = bisect_left(bursts, token.end, key=lambda event: event.end or 0)
-        stop = max(
-            (e for e in bursts[place : place + 3] if e.end == token.end),
-            key=lambda e: e.score or 0,
-            default=None,
-        )
-        peak = burst_peak(samples, stop.time) if stop and stop.time else (None, None)
+        stop = stops.get(token.token)
+        peak_hz, prominence_db = burst_peak(samples, stop.time - span.start) if stop and stop.time else (None, None)
+        copied: dict[str, Any] = {name: getattr(token, name) for name in _OF_TOKEN}
+        copied |= {name: getattr(stop, name) if stop else None for name in _OF_STOP}
         yield Measurement(
-            token.file,
-            token.start,
-            token.end,
-            token.phone,
-            token.confidence,
-            token.speaker,
-            token.word,
-            token.previous,
-            token.next,
-            round(token.end - token.start, 4),
-            float(10 * np.log10(np.mean(piece**2) + 1e-20)),
-            float(centroid),
-            stop.time if stop else None,
-            stop.vot if stop else None,
-            stop.closure if stop else None,
-            *peak,
+            **copied,
+            duration=round(token.end - token.start, 4),
+            level_db=float(10 * np.log10(np.mean(piece**2) + 1e-20)),
+            centroid_hz=float(centroid),
+            burst=stop.time if stop else None,
+            burst_peak_hz=peak_hz,
+            burst_prominence_db=prominence_db,
         )

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import wraps
 from numbers import Real
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import ParamSpec, TypeVar
 
 import numpy as np
 
-from phonetk.audio.files import as_floats, read_audio, read_original, samples_from_array
+from phonetk.audio.files import as_floats, channels_from_array, read_original, stream_channels
 from phonetk.errors import PhonetkError, describe
 from phonetk.io.files import composed
 from phonetk.segments import Segment
@@ -20,6 +20,8 @@ R = TypeVar("R")
 
 # A path, or samples with their rate: shape (frames,) or (frames, channels), floats in [-1, 1] or integers.
 Audio = str | Path | tuple[np.ndarray, int]
+# One tier's intervals, or several tiers by name.
+Tiers = Sequence[Segment] | Mapping[str, Sequence[Segment]]
 
 
 def only_our_errors(function: Callable[P, R]) -> Callable[P, R]:
@@ -52,11 +54,17 @@ def _array_and_rate(audio: object) -> tuple[np.ndarray, int]:
         raise PhonetkError(f"audio array: {error}") from None
 
 
-def mono_samples(audio: Audio, channel: int | None) -> np.ndarray:
-    """Float32 at 16 kHz."""
+def name_of(audio: Audio) -> str:
+    """Its path, or nothing for an array."""
+    return str(audio) if isinstance(audio, str | os.PathLike) else ""
+
+
+def channel_blocks(audio: Audio) -> Iterator[np.ndarray]:
+    """Float32 (frames, channels) at 16 kHz, a block at a time."""
     if isinstance(audio, str | os.PathLike):
-        return read_audio(Path(audio), channel)
-    return samples_from_array(*_array_and_rate(audio), channel)
+        yield from stream_channels(Path(audio))
+    else:
+        yield channels_from_array(*_array_and_rate(audio))
 
 
 def original_samples(audio: Audio) -> tuple[np.ndarray, int]:
@@ -77,3 +85,10 @@ def in_order(intervals: Iterable[Segment]) -> list[Segment]:
         if not -1e9 <= segment.start <= segment.end <= 1e9:
             raise PhonetkError(f"the interval '{segment.label}' runs from {segment.start} to {segment.end} s")
     return sorted(segments, key=lambda segment: (segment.start, segment.end))
+
+
+def named_tiers(tiers: Tiers | None) -> dict[str | None, list[Segment]]:
+    """Each tier in order. A lone one has no name."""
+    if isinstance(tiers, Mapping):
+        return {name: in_order(tier) for name, tier in tiers.items()}
+    return {} if tiers is None else {None: in_order(tiers)}

@@ -10,6 +10,7 @@ from phonetk.events.bursts import BurstDetector
 from phonetk.events.locator import Locator
 from phonetk.io.records import load_record, record_field
 from phonetk.phonetics.phone_set import PhoneSet
+from phonetk.recogniser.any_language.recogniser import AnyLanguageRecogniser
 from phonetk.recogniser.hybrid import HybridRecogniser
 from phonetk.recogniser.interface import Recogniser
 from phonetk.settings import FeatureSettings
@@ -18,7 +19,7 @@ MODEL = "model.safetensors"
 LEXICON = "lexicon.txt"
 
 # Each kind of recogniser that a package may hold, under the name that is stored with it.
-RECOGNISERS: dict[str, Any] = {"hybrid": HybridRecogniser}
+RECOGNISERS: dict[str, Any] = {"hybrid": HybridRecogniser, "any-language": AnyLanguageRecogniser}
 
 R = TypeVar("R", bound=Recogniser, covariant=True)
 
@@ -34,7 +35,8 @@ class Language:
 
 @dataclass(frozen=True)
 class Acoustics(Generic[R]):
-    """The parts that find phones and bursts. `detector` is None if the corpus had no stops.
+    """The parts that find phones and bursts. `detector` is None if the corpus had no stops, and both it and `locator`
+    for a recogniser that places boundaries itself.
 
     `cepstra` is the number of the front end's columns that the recogniser skips; `embedded` says if it has more.
     """
@@ -44,7 +46,7 @@ class Acoustics(Generic[R]):
     cepstra: int
     embedded: bool
     recogniser: R
-    locator: Locator
+    locator: Locator | None
     detector: BurstDetector | None
 
     @property
@@ -62,10 +64,10 @@ class Package(Acoustics[R]):
     calibration: Calibration
 
 
-def load_package(folder: Path) -> Package[Recogniser]:
-    """From an exp/final."""
-    kind = record_field(folder / MODEL, Package, "recogniser_kind")
+def load_package(path: Path) -> Package[Recogniser]:
+    """From a model's file."""
+    kind = record_field(path, Package, "recogniser_kind")
     if kind not in RECOGNISERS:
-        raise PhonetkError(f"{folder / MODEL}: its recogniser, '{kind}', needs a newer phonetk")
+        raise PhonetkError(f"{path}: its recogniser, '{kind}', needs a newer phonetk")
     stored: Any = Package
-    return load_record(folder / MODEL, stored[RECOGNISERS[kind]])
+    return load_record(path, stored[RECOGNISERS[kind]])

@@ -94,3 +94,14 @@ def log_softmax(x: np.ndarray) -> np.ndarray:
     """Along the last axis."""
     shifted = x - x.max(axis=-1, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+
+
+def logit(probability: np.ndarray) -> np.ndarray:
+    """From probabilities to logits, which stay within about ±9."""
+    bounded = np.clip(probability, 1e-4, 1 - 1e-4)
+    return np.log(bounded / (1 - bounded))
+
+
+def log_sigmoid(x: np.ndarray) -> np.ndarray:
+    """From logits to log probabilities."""
+    return -np.logaddexp(0, -x)

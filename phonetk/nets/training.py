@@ -1,12 +1,14 @@
 """Trains a Network with torch. Import this only where training happens: torch is slow to load."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from phonetk.nets.network import PATCH_BANDS, PATCH_FRAMES, Convolution, Layer, Network, patch_starts
+from phonetk.precision import has_bfloat16
 from phonetk.settings import NetSettings
 
 Batch = tuple[np.ndarray, np.ndarray]
@@ -60,6 +62,11 @@ class Trainable(torch.nn.Module):
         )
         self.norms: Any = torch.nn.ModuleList(torch.nn.BatchNorm1d(width, momentum=0.03) for _ in offsets)
         self.output = torch.nn.Linear(width, outputs)
+
+    @property
+    def reach(self) -> int:
+        """How many rows it loses at either end."""
+        return sum(map(max, self.offsets)) + (PATCH_FRAMES // 2 if self.front else 0)
 
     @staticmethod
     def of(network: Network, dropout: float) -> "Trainable":
@@ -123,6 +130,11 @@ def _orthogonal_step(matrix: Any, momentum: torch.Tensor, rate: float) -> None:
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), x, beta=linear)
     matrix.mul_(1 - rate * _WEIGHT_DECAY).sub_(x.T if tall else x, alpha=rate)
+
+
+def quick_arithmetic() -> AbstractContextManager[object]:
+    """Products in bfloat16, where the processor has it."""
+    return torch.autocast("cpu", enabled=has_bfloat16())
 
 
 def optimise(net: torch.nn.Module, next_loss: Callable[[], torch.Tensor], steps: int, learning_rate: float) -> None:

@@ -12,6 +12,7 @@ from phonetk.phonetics.ipa import Phone, read_ipa
 Alphabet = Literal["ipa", "arpabet", "x-sampa", "roman"]
 ALPHABETS: tuple[Alphabet, ...] = get_args(Alphabet)
 
+PAUSE, UNKNOWN_SPEECH = "sil", "spn"
 _SILENCES = {"sil", "pau", "sp", "h#", "#", "_", "<sil>", "<p:>", "<p>", "epi", "<eps>", "ssil", "sl", "..."}
 _NOISE = re.compile(r"(?i)spn|nsn|lau|oov|unk|noise|<.*>|\[.*\]|\{.+\}")
 _WORD_POSITION = re.compile(r"(?<=.)_[BIES]$")

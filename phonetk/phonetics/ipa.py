@@ -131,8 +131,8 @@ def _makes_one_phone(sounds: list[Sound]) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def read_ipa(label: str) -> Phone | None:
-    """None unless the label is one phone. A doubled letter is a long one, and an h after a stop its aspiration."""
+def read_any(label: str) -> Phone | None:
+    """Any run of IPA as one unit. A doubled letter is a long one, and an h after a stop its aspiration."""
     sounds: list[Sound] = []
     for sound in read_sounds(label) or ():
         if sounds and sounds[-1] == Sound(sound.base):
@@ -141,4 +141,24 @@ def read_ipa(label: str) -> Phone | None:
             sounds[-1] = Sound(sounds[-1].base, sounds[-1].marks + "ʰ" + sound.marks)
         else:
             sounds.append(sound)
-    return Phone(tuple(sounds)) if sounds and _makes_one_phone(sounds) else None
+    return Phone(tuple(sounds)) if sounds else None
+
+
+def read_ipa(label: str) -> Phone | None:
+    """None unless the label is one phone."""
+    return phone if (phone := read_any(label)) and _makes_one_phone(list(phone.sounds)) else None
+
+
+def split_ipa(text: str) -> list[str]:
+    """IPA typed without spaces, as its phones. Each keeps its diacritics, tone and stress mark, just as typed."""
+    phones: list[str] = []
+    has_letter = False
+    for character in text:
+        is_letter = bool(read_sounds(character)) and character not in "ᵐⁿᵑᶮᶯᶬ"
+        tied = bool(phones) and phones[-1][-1] in (TIE, "\u035c")
+        if not phones or (has_letter and ((is_letter and not tied) or character in "ˈˌᵐⁿᵑᶮᶯᶬ")):
+            phones.append("")
+            has_letter = False
+        phones[-1] += character
+        has_letter |= is_letter
+    return phones if has_letter or len(phones) < 2 else [*phones[:-2], "".join(phones[-2:])]

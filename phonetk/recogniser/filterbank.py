@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from phonetk.features.level import TOO_LOUD, speech_level
 from phonetk.features.mfcc import log_mel
 from phonetk.nets.network import sigmoid
-from phonetk.recogniser.level import TOO_LOUD, speech_level
 
 BANDS = 40
 # In natural-log units of energy, relative to the level.

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -28,11 +29,16 @@ class HybridRecogniser:
     log_priors: np.ndarray
     prior_shape: np.ndarray
     search: Search
+    takes_any_phone: ClassVar[bool] = False
+    normalises_speakers: ClassVar[bool] = True
 
     @property
     def labels(self) -> list[str]:
         """The training labels."""
         return self.search.labels
+
+    def prepare(self) -> None:
+        """It rests on nothing."""
 
     def without(self, fold: int) -> "HybridRecogniser":
         """The part that never saw this fold."""
@@ -47,7 +53,7 @@ class HybridRecogniser:
         for start in range(0, len(scores), _BLOCK_FRAMES):
             block = scores[start : start + _BLOCK_FRAMES]
             block[:] = log_softmax(block / len(self.networks)) - self.log_priors
-        return Hearing(self.search, scores, self.log_priors)
+        return Hearing(self.search, scores, self.log_priors, np.eye(len(self.labels)))
 
     def hear(self, speech: Speech, labels: Sequence[str]) -> Hearing:
         """Scores for some or all of the training labels."""
@@ -60,4 +66,6 @@ class HybridRecogniser:
             return hearing
         phones = np.array([self.labels.index(label) for label in labels])
         states = states_of_phones(phones)
-        return Hearing(self.search.of_phones(phones), hearing.scores[:, states], self.log_priors[states])
+        return Hearing(
+            self.search.of_phones(phones), hearing.scores[:, states], self.log_priors[states], hearing.traits[phones]
+        )

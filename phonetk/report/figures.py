@@ -4,7 +4,7 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -60,33 +60,68 @@ def draw_waveform(axes: Any, samples: np.ndarray, start: float, phones: Sequence
         )
 
 
+def _draw_vots(axes: Any, vots: Sequence[Segment]) -> None:
+    """A lead is blue and a lag orange, each with its milliseconds."""
+    for vot in vots if len(vots) <= _MOST_LABELS // 3 else ():
+        colour = "C0" if vot.label.startswith("-") else "C1"
+        axes.axvspan(vot.start, vot.end, color=colour, alpha=0.25, linewidth=0)
+        place = (vot.start + vot.end) / 2, 0.03
+        axes.text(
+            *place,
+            vot.label,
+            color=colour,
+            ha="center",
+            weight="bold",
+            clip_on=True,
+            transform=axes.get_xaxis_transform(),
+        )
+
+
 def draw_scores(axes: Any, peaks: np.ndarray) -> None:
     """A line for each of `peaks`, rows of (seconds, probability)."""
     axes.vlines(peaks[:, 0], 0, peaks[:, 1], color="C3")
     axes.set(ylim=(0, 1.05), ylabel="P(burst)", xlabel="seconds")
 
 
+class Trace(NamedTuple):
+    """16 kHz samples, and the linear filter's output (a value a ms) if there is one. Both begin at `origin` seconds."""
+
+    samples: np.ndarray
+    output: np.ndarray | None
+    origin: float = 0.0
+
+
 @our_style()
 def recording_figure(
-    samples: np.ndarray,
+    trace: Trace,
     start: float,
     end: float,
     phones: Sequence[Segment],
-    output: np.ndarray | None,
     peaks: np.ndarray,
+    vots: Sequence[Segment] = (),
+    words: Sequence[Segment] = (),
 ) -> Figure:
-    """Waveform with labels, spectrogram, the linear filter's `output` (one value a ms) and burst probabilities."""
-    figure, (wave, spectrum, filtered, scores) = new_figure(4, height=5.6, sharex=True, height_ratios=[2, 3, 1, 1])
-    piece = samples[round(start * SAMPLE_RATE) : round(end * SAMPLE_RATE)]
+    """Waveform with labels and VOTs, spectrogram with words, the filter's output, and burst scores."""
+    samples, output, origin = trace
+    heights = [2, 3, 1] if output is None else [2, 3, 1, 1]
+    figure, (wave, spectrum, *filtered, scores) = new_figure(
+        len(heights), height=0.8 * sum(heights), sharex=True, height_ratios=heights
+    )
+    piece = samples[round((start - origin) * SAMPLE_RATE) : round((end - origin) * SAMPLE_RATE)]
     draw_waveform(wave, piece, start, phones)
     frames = np.lib.stride_tricks.sliding_window_view(np.pad(np.diff(piece), 48), 96)[:: max(16, len(piece) // 4000)]
     decibels = 10 * np.log10(np.abs(np.fft.rfft(frames * np.hanning(96), 256)) ** 2 + 1e-14)
     extent = start, end, 0, SAMPLE_RATE / 2000
     spectrum.imshow(decibels.T, "Greys", origin="lower", aspect="auto", extent=extent, vmin=decibels.max() - 55)
     spectrum.set(ylabel="kHz")
+    _draw_vots(wave, [vot for vot in vots if vot.end > start and vot.start < end])
+    for word in (word for word in words if start < (word.start + word.end) / 2 < end):
+        spectrum.text(
+            (word.start + word.end) / 2, 1.02, word.label, ha="center", transform=spectrum.get_xaxis_transform()
+        )
     if output is not None:
-        shown = np.arange(round(start * FINE_RATE), min(round(end * FINE_RATE), len(output)))
-        filtered.plot(shown / FINE_RATE, output[shown], linewidth=0.6)
-    filtered.set(ylabel="filter", yticks=[])
+        shown = np.arange(round((start - origin) * FINE_RATE), min(round((end - origin) * FINE_RATE), len(output)))
+        filtered[0].plot(origin + shown / FINE_RATE, output[shown], linewidth=0.6)
+        filtered[0].set(ylabel="filter", yticks=[])
     draw_scores(scores, peaks)
     return figure

@@ -45,11 +45,15 @@ class Detections:
     kind: str
     peaks: Mapping[str, np.ndarray]
     event_phones: frozenset[str]
+    left_out: frozenset[str] = frozenset()
 
 
 @dataclass
 class Outputs:
-    """`events` maps a kind of event to each utterance's times. `mark` is the demotion mark in hypotheses."""
+    """`events` maps a kind of event to each utterance's times. `mark` is the demotion mark in hypotheses.
+
+    Figures that rest on the landmark network leave out the utterances whose speakers it trained on.
+    """
 
     phones: PhoneSet
     mark: str
@@ -59,6 +63,7 @@ class Outputs:
     alignments: dict[str, Mapping[str, list[Segment]]] = field(default_factory=dict)
     detections: dict[str, Detections] = field(default_factory=dict)
     vot: Mapping[str, np.ndarray] | None = None
+    heard_by_landmarks: frozenset[str] = frozenset()
 
     @cached_property
     def scored(self) -> Labels:
@@ -128,6 +133,7 @@ class Outputs:
         return {
             key: roc.match_peaks(events[key], found.peaks.get(key, none), self.other_phones(key, found.event_phones))
             for key in self.reference
+            if key not in found.left_out
         }
 
     def segment_rows(self, system: str) -> Rows:
@@ -143,7 +149,9 @@ class Outputs:
         releases = self.phones.members("stop") & set(self.phones.targets)
         vowels, none = self.phones.members("vowel"), np.zeros((0, 2))
         return {
-            key: vot_errors(phones, measured.get(key, none), releases, vowels) for key, phones in self.reference.items()
+            key: vot_errors(phones, measured.get(key, none), releases, vowels)
+            for key, phones in self.reference.items()
+            if key not in self.heard_by_landmarks
         }
 
 

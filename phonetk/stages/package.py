@@ -11,13 +11,14 @@ from phonetk.confidence.calibration import Calibration
 from phonetk.events.bursts import BurstDetector
 from phonetk.events.locator import Locator
 from phonetk.hmm.gmm_hmm import GmmHmm
+from phonetk.hmm.paths import token_bounds, token_phones
 from phonetk.io.records import load_record, save_record
 from phonetk.jobs.checkpoints import checkpoint
 from phonetk.jobs.shards import subset
 from phonetk.model.package import LEXICON, MODEL, Acoustics, Language, Package
 from phonetk.recogniser.hybrid import HybridRecogniser
 from phonetk.scoring.time_alignment import correct_tokens
-from phonetk.text.lexicon import CMUDICT, load_lexicon, write_lexicon
+from phonetk.text.lexicon import CMUDICT, load_lexicon, without_stress, write_lexicon
 from phonetk.training.package_inference import analyse
 from phonetk.training.sampling import (
     FoldedShard,
@@ -55,7 +56,8 @@ def _judge(acoustics: Acoustics[HybridRecogniser], scratch: Path, job: FoldedSha
         blind = {fold: _without(acoustics, fold) for fold in set(folds.values())}
         for utterance in shard.utterances:
             analysis = analyse(blind[folds[utterance.id]], utterance, shard)
-            tokens, token_rows = analysis.timed_evidence(analysis.best_states())
+            states = analysis.best_states()
+            tokens, token_rows = analysis.timed_evidence(token_phones(states), token_bounds(states))
             heard = phones.for_scoring(tokens)
             evidence.append(token_rows)
             correct += correct_tokens(phones.for_scoring(phones.for_training(utterance.phones())), heard)
@@ -104,8 +106,8 @@ def run(stage: Stage) -> None:
     prepared = stage.work.stamp(0)
     assert prepared and prepared.corpus
     given = settings.corpus.lexicon or str(root / prepared.corpus / LEXICON)
-    lexicon = load_lexicon(lang.lexicon) if lang.lexicon else {}
+    lexicon = dict(load_lexicon(lang.lexicon)) if lang.lexicon else {}
     if given != CMUDICT and Path(given).is_file():
-        lexicon = lexicon | load_lexicon(given, settings.corpus.language)
+        lexicon = lexicon | without_stress(load_lexicon(given, settings.corpus.language))
     if lexicon:
         write_lexicon(out / LEXICON, lexicon)

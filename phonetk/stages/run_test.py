@@ -46,7 +46,8 @@ def _run_set(stage: Stage, lang: Lang, name: str) -> None:
         **{key: layout.events(key, name) for key in transitions},
         "hypothesis": layout.hypothesis(layout.FINAL, name),
         "phones": layout.alignment(layout.FINAL, name),
-        "peaks": layout.events("nonlinear", name),
+        "detector": layout.events("nonlinear", name),
+        "peaks": layout.events(layout.WITH_LANDMARKS, name),
         "vot": layout.vots(name),
     }
     final = partial(run_package, root / layout.FINAL, None, PRODUCT_BACKEND, list(files), transitions)

@@ -7,23 +7,30 @@ from functools import partial
 
 import numpy as np
 
+from phonetk.errors import PhonetkError
 from phonetk.features.front_end import load_front_end
 from phonetk.features.transforms import Projection
 from phonetk.hmm.flat_start import flat_alignment
 from phonetk.hmm.gmm_hmm import GmmHmm
 from phonetk.hmm.graphs import estimate_bigram
 from phonetk.hmm.mixtures import MixtureScorer
-from phonetk.hmm.paths import bounds_from_times, even_states
+from phonetk.hmm.paths import bounds_from_times, even_states, token_bounds, token_phones
+from phonetk.hmm.search import states_of
+from phonetk.io.data_dir import Utterance
 from phonetk.io.files import write_pairs
 from phonetk.io.records import save_record
 from phonetk.io.tables import write_ark
 from phonetk.jobs.lines import write_outputs
 from phonetk.jobs.pool import Jobs
 from phonetk.jobs.shards import Shard, subset
+from phonetk.model.analysis import Analysis
+from phonetk.model.api import STARTER, Model
+from phonetk.model.inventory import Inventory
 from phonetk.model.package import LEXICON
+from phonetk.phonetics.alphabets import PAUSE
 from phonetk.settings import HmmSettings, Schedule
 from phonetk.training.from_scratch import train_afresh
-from phonetk.training.gmm_inference import reference_labels
+from phonetk.training.gmm_inference import reference_labels, transcript_of
 from phonetk.training.gmm_passes import (
     Trainer,
     align_with,
@@ -59,6 +66,26 @@ def _first_states(lang: Lang, from_labels: bool, shard: Shard) -> list[np.ndarra
     return alignments
 
 
+def _starters_states(lang: Lang, shard: Shard) -> list[np.ndarray]:
+    """Own phone times where there are any, and the starter's alignment elsewhere."""
+    starter, reading = Model.load(STARTER).package, lang.phones.read(lang.labels)
+    heard_as = [reading.phones[label].ipa if label in reading.phones else PAUSE for label in lang.labels]
+    inventory = Inventory(lang.labels, heard_as, lang.phones)
+
+    def states(utterance: Utterance) -> np.ndarray:
+        graph, _ = transcript_of(utterance, lang.speller)
+        try:
+            path = states_of(graph, Analysis(starter, inventory, utterance.samples()).aligned(graph))
+        except PhonetkError as error:
+            raise PhonetkError(f"{utterance.id}: {error}") from None
+        return even_states(token_phones(path), token_bounds(path))
+
+    return [
+        _first_states(lang, True, replace(shard, utterances=[u]))[0] if u.labels else states(u)
+        for u in shard.utterances
+    ]
+
+
 def _with_bigram(model: GmmHmm, shards: Sequence[Shard], jobs: Jobs) -> GmmHmm:
     counts = jobs.sum(partial(bigram_counts, len(model.search.labels)), shards, "bigram")
     return replace(model, search=replace(model.search, bigram=estimate_bigram(counts)))
@@ -91,13 +118,15 @@ def run(stage: Stage) -> None:
     settings, jobs, out = stage.work.settings.hmm, stage.jobs, stage.out
     lang = Lang.of(stage.work.root)
     utterances = lang.with_own_times("train")
-    from_labels = settings.start == "labels" and any(utterance.labels for utterance in utterances)
+    from_starter = settings.start == "starter" and not lang.has_times
+    from_labels = from_starter or (settings.start != "flat" and any(utterance.labels for utterance in utterances))
     shards = subset(speaker_shards(utterances, feature_stats, jobs), lang.is_scored)
-    shards = align_with(partial(_first_states, lang, from_labels), shards, stage.scratch / "first", jobs)
+    first_states = partial(_starters_states, lang) if from_starter else partial(_first_states, lang, from_labels)
+    shards = align_with(first_states, shards, stage.scratch / "first", jobs)
     columns = utterances[0].features().shape[1]
     projection = Projection(columns, min(columns, load_front_end(stage.work.settings.features).cepstra))
     model = GmmHmm.flat(lang.phones, lang.labels, projection, settings.search.beam)
-    if not (from_labels and lang.has_times):
+    if not (from_starter or (from_labels and lang.has_times)):
         trainer = Trainer(stage.backend, settings.mixtures, settings.flat_start, lang)
         model, shards = trainer.train(model, shards, stage.scratch / "flat start", jobs)
         if from_labels:  # those that have their own times go back to them

@@ -4,14 +4,27 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Container, Sequence
+from functools import lru_cache
 from itertools import chain, pairwise
 
 from phonetk.errors import PhonetkError
 from phonetk.io.extras import require_extra
 from phonetk.io.files import composed
+from phonetk.languages import primary
 from phonetk.text.lexicon import LIAISON, Lexicon
 
-_MUTE_E = "(ə)"
+_VOICES = {
+    "en": "en-us",
+    "en-gb": "en-gb",
+    "fr": "fr-fr",
+    "fr-be": "fr-be",
+    "fr-ch": "fr-ch",
+    "pt-br": "pt-br",
+    "zh": "cmn",
+    "no": "nb",
+}
+_VOICES |= dict.fromkeys(["es-419", "es-mx", "es-ar", "es-co", "es-cl"], "es-419")
+MUTE_E = "(ə)"
 _FRENCH_VOWELS = "aeiouyɑɛɔøœə"
 _LIAISON_SOUND = {"s": "z", "x": "z", "z": "z", "t": "t", "d": "t", "n": "n"}
 _NEVER_LINKED = {"et"}
@@ -24,7 +37,7 @@ def _french_variants(word: str, phones: list[str]) -> list[tuple[str, ...]]:
     before_vowel = [following[0] in _FRENCH_VOWELS for following in phones[1:]] + [False]
     phones = ["ɥ" if phone == "y" and glide else phone for phone, glide in zip(phones, before_vowel, strict=True)]
     closed = phones[-1][0] not in _FRENCH_VOWELS
-    ending = [_MUTE_E] if closed and re.search(r"e(s|nt)?$", word) else []
+    ending = [MUTE_E] if closed and re.search(r"e(s|nt)?$", word) else []
     sound = _LIAISON_SOUND.get(word[-1])
     if sound and word not in _NEVER_LINKED and phones[-1] != sound:
         ending.append(sound + LIAISON)
@@ -34,7 +47,14 @@ def _french_variants(word: str, phones: list[str]) -> list[tuple[str, ...]]:
     return variants
 
 
-def _phonemizer(voice: str) -> Callable[[list[str]], list[list[list[str]]]]:
+def voice_for(language: str) -> str:
+    """The eSpeak NG voice for a language tag."""
+    tag = language.lower().replace("_", "-")
+    return _VOICES.get(tag) or _VOICES.get(primary(tag) or "") or primary(tag) or tag
+
+
+@lru_cache(maxsize=2)
+def _phonemizer(voice: str, with_stress: bool) -> Callable[[list[str]], list[list[list[str]]]]:
     """A function from texts to the phones of each of their words."""
     require_extra("g2p", "phonemizer", "espeakng_loader")
     import espeakng_loader
@@ -46,7 +66,7 @@ def _phonemizer(voice: str) -> Callable[[list[str]], list[list[list[str]]]]:
     EspeakWrapper.set_data_path(espeakng_loader.get_data_path())
     quiet = logging.Logger("phonemizer", logging.ERROR)
     try:
-        backend = EspeakBackend(voice, language_switch="remove-flags", logger=quiet)
+        backend = EspeakBackend(voice, with_stress=with_stress, language_switch="remove-flags", logger=quiet)
     except RuntimeError as error:
         raise PhonetkError(f"eSpeak NG cannot use the voice '{voice}': {error}") from None
 
@@ -63,16 +83,20 @@ def _letters_in_context(sentences: Sequence[Sequence[str]], wanted: set[str]) ->
     return Counter(pair for pair in pairs if len(pair[0]) == 1 and pair[0] in wanted)
 
 
-def guess_pronunciations(sentences: Sequence[Sequence[str]], known: Container[str], voice: str) -> Lexicon:
-    """For the words that are not `known`, less any for which eSpeak has no phones.
+def guess_pronunciations(
+    sentences: Sequence[Sequence[str]], known: Container[str], voice: str, with_stress: bool = False
+) -> Lexicon:
+    """For the words that are not `known`, less those that were cut off and any for which eSpeak has no phones.
 
     Alone, a letter is read as its name. So a word of one letter is also read before the words that follow it,
     and the commonest of those readings comes first.
     """
-    wanted = sorted({word for sentence in sentences for word in sentence if word not in known})
+    wanted = sorted(
+        {word for sentence in sentences for word in sentence if word not in known and not word.endswith("-")}
+    )
     if not wanted:
         return {}
-    phonemize = _phonemizer(voice)
+    phonemize = _phonemizer(voice, with_stress and not voice.startswith("fr"))
     readings: dict[str, Counter[tuple[str, ...]]] = {word: Counter() for word in wanted}
     contexts = _letters_in_context(sentences, set(wanted))
     for (pair, count), spoken in zip(contexts.items(), phonemize([" ".join(pair) for pair in contexts]), strict=True):

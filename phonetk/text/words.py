@@ -10,7 +10,7 @@ _WHOLLY_PARENTHESISED = regex.compile(r"\s*\([^)]*\)\s*")
 # Vowel signs and joiners are part of a word. A sum's symbol that was not spelt out stays, as a word that no lexicon
 # has.
 _WORD = regex.compile(r"[\p{L}\p{M}]+(?:['-][\p{L}\p{M}]+)*")
-_TOKEN = regex.compile(r"[\p{L}\p{N}]\w*(?:['-]\w+)*|[$€£]")
+_TOKEN = regex.compile(r"[\p{L}\p{N}]\w*(?:['-]\w+)*(?:-(?=[\s,.…]|$))?|[$€£]")
 _SYMBOLS = {
     "en": {"%": "percent", "&": "and", "+": "plus", "@": "at"},
     "fr": {"%": "pour cent", "&": "et", "+": "plus", "#": "dièse", "*": "étoile", "€": "euros", "$": "dollars"},
@@ -26,10 +26,21 @@ def is_non_speech(text: str) -> bool:
     return bool(text.strip()) and (bool(_WHOLLY_PARENTHESISED.fullmatch(text)) or not _BRACKETED.sub("", text).strip())
 
 
-def spoken_words(text: str, language: str | None) -> list[str]:
-    """Lower-case words with inner apostrophes and hyphens kept. Numbers are spelt out if the language is known."""
+def spoken_words(text: str, language: str | None, cut_offs: bool = False) -> list[str]:
+    """Lower-case words with inner apostrophes and hyphens kept. Numbers are spelt out if the language is known.
+
+    With `cut_offs`, a word such as 'becau-' keeps its hyphen.
+    """
     language = primary(language)
-    text = _BRACKETED.sub(" ", text).replace("’", "'").replace("ʼ", "'").replace("\u00ad", "")
+    text = (
+        _BRACKETED.sub(" ", text)
+        .replace("’", "'")
+        .replace("ʼ", "'")
+        .replace("‘", "'")
+        .replace("‐", "-")
+        .replace("‑", "-")
+        .replace("\u00ad", "")
+    )
     # Some corpora write elision as "l' homme".
     text = regex.sub(r"(?i)\b([cdjlmnst]|\w*qu)'\s+(?=\w)", r"\1'", text) if language == "fr" else text
     if language:
@@ -37,7 +48,8 @@ def spoken_words(text: str, language: str | None) -> list[str]:
             text = regex.sub(rf"\b{short}\b\.(?=\s+\w)" if len(short) == 1 else rf"\b{short}\b\.?", full, text)
         text = spell_numbers(text, language)
         text = text.translate({ord(symbol): f" {word} " for symbol, word in _SYMBOLS.get(language, {}).items()})
-    return _TOKEN.findall(text.lower())
+    words = _TOKEN.findall(text.lower())
+    return words if cut_offs else [word.removesuffix("-") for word in words]
 
 
 def capitalised_inside(text: str) -> set[str]:

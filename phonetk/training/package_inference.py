@@ -8,14 +8,18 @@ import numpy as np
 from phonetk.confidence.calibration import Calibration
 from phonetk.errors import PhonetkError
 from phonetk.events.filters import Filter, pick_peaks
+from phonetk.events.landmarks.model import BURST_THRESHOLD
 from phonetk.events.peaks import Peaks
-from phonetk.hmm.transcripts import Speller, word_segments
+from phonetk.hmm.search import states_of
+from phonetk.hmm.transcripts import Speller, token_words, word_segments
 from phonetk.io.ctm import format_ctm, format_events
 from phonetk.io.data_dir import Utterance
 from phonetk.jobs.lines import Lines, no_lines
 from phonetk.jobs.shards import Shard
-from phonetk.model.analysis import Analysis, Stretch
-from phonetk.model.package import Acoustics, load_package
+from phonetk.model.analysis import Analysis
+from phonetk.model.inventory import Inventory
+from phonetk.model.landmarks import load_landmarks
+from phonetk.model.package import MODEL, Acoustics, load_package
 from phonetk.recogniser.interface import PRODUCT_BACKEND, Recogniser
 from phonetk.segments import FINE_RATE
 from phonetk.settings import Transition
@@ -24,11 +28,23 @@ from phonetk.workdir.lang import speller_for
 
 
 def analyse(
-    acoustics: Acoustics[Recogniser], utterance: Utterance, shard: Shard, backend: str = PRODUCT_BACKEND
+    acoustics: Acoustics[Recogniser],
+    utterance: Utterance,
+    shard: Shard,
+    backend: str = PRODUCT_BACKEND,
+    folder: Path | None = None,
 ) -> Analysis:
     """With the speaker's spectra from the shard, and the features of stage 1 if the recogniser needs them."""
     features = utterance.features() if acoustics.embedded and utterance.feats else None
-    return Analysis(acoustics, utterance.samples(), shard.speakers[utterance.speaker], features, backend)
+    return Analysis(
+        acoustics,
+        Inventory.of(acoustics),
+        utterance.samples(),
+        shard.speakers[utterance.speaker],
+        features,
+        backend,
+        landmarks=load_landmarks(folder),
+    )
 
 
 def _aligned_lines(
@@ -36,20 +52,26 @@ def _aligned_lines(
 ) -> None:
     graph, words = transcript_of(utterance, speller)
     try:
-        alignment = analysis.aligned([Stretch(graph, 0, analysis.duration)])
+        nodes = analysis.aligned(graph)
     except PhonetkError as error:
         raise PhonetkError(f"{utterance.id}: {error}") from None
-    tokens = analysis.tokens(alignment.states, calibration)
+    tokens = analysis.tokens(states_of(graph, nodes), calibration)
     lines["phones"] += format_ctm(utterance.id, tokens)
     if words:
-        lines["words"] += format_ctm(utterance.id, word_segments(tokens, alignment.words, words))
+        lines["words"] += format_ctm(utterance.id, word_segments(tokens, token_words(graph, nodes), words))
+
+
+def _peak_lines(key: str, peaks: Peaks) -> str:
+    # A line of score 0 keeps an utterance without peaks in the file.
+    return format_events(key, peaks.times, peaks.scores) if len(peaks) else format_events(key, np.zeros(1), np.zeros(1))
 
 
 def _burst_lines(analysis: Analysis, key: str, lines: Lines) -> None:
-    # A line of score 0 keeps an utterance without peaks in the file.
-    peaks = analysis.peaks if len(analysis.peaks) else Peaks(np.zeros(1), np.zeros(1))
-    lines["peaks"] += format_events(key, peaks.times, peaks.scores)
-    stops = [stop for stop in analysis.stops_at(analysis.bursts) if stop.vot is not None]
+    found = analysis.stops()
+    peaks = analysis.stop_peaks[np.arange(len(analysis.stop_peaks))]
+    peaks.times[peaks.scores >= BURST_THRESHOLD] = [stop.burst.time for stop, _ in found]
+    lines["peaks"] += _peak_lines(key, peaks)
+    stops = [stop for stop, _ in found if stop.vot is not None]
     times, vots = np.array([stop.burst.time for stop in stops]), np.array([stop.vot for stop in stops])
     lines["vot"] += format_events(key, times, vots.round(4))
 
@@ -62,15 +84,16 @@ def run_package(
     transitions: dict[str, Transition],
     shard: Shard,
 ) -> Lines:
-    """`wanted` has any of hypothesis, phones and peaks. Words come with phones, and VOTs with peaks.
+    """`wanted` has any of hypothesis, phones, peaks and detector. Words come with phones, and VOTs with peaks.
 
-    Each transition's lines come under its own key.
+    The detector's are the model's own peaks, without the landmark network. Each transition's lines come under its own
+    key.
     """
-    package = load_package(folder)
+    package = load_package(folder / MODEL)
     speller, members = speller_for(lexicon, package.labels, package.phones), package.phones.members
     lines = no_lines()
     for utterance in shard.utterances:
-        analysis = analyse(package, utterance, shard, backend)
+        analysis = analyse(package, utterance, shard, backend, folder)
         for name, transition in transitions.items():
             peaks = analysis.transitions(members(transition.left), members(transition.right))
             lines[name] += format_events(utterance.id, peaks.times, peaks.scores)
@@ -80,7 +103,9 @@ def run_package(
             )
         if "phones" in wanted:
             _aligned_lines(analysis, package.calibration, utterance, speller, lines)
-        if "peaks" in wanted and package.detector:
+        if "detector" in wanted and package.detector:
+            lines["detector"] += _peak_lines(utterance.id, analysis.peaks)
+        if "peaks" in wanted:
             _burst_lines(analysis, utterance.id, lines)
     return lines
 

@@ -1,6 +1,7 @@
 """data/lang, and a work directory's data sets with their reference labels."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -11,7 +12,7 @@ from phonetk.io.data_dir import PHONES, SOME_PHONES, Utterance, read_data_dir, w
 from phonetk.io.files import read_pairs, read_text, write_text
 from phonetk.io.line_index import index_lines
 from phonetk.phonetics.phone_set import PhoneSet
-from phonetk.text.lexicon import load_lexicon
+from phonetk.text.lexicon import CMUDICT, AnyLexicon, Lexicon, load_lexicon, without_stress
 from phonetk.workdir import layout
 
 _LEAST_MINUTES = 3
@@ -27,9 +28,18 @@ def too_little_speech(seconds: float) -> str | None:
     )
 
 
+def _plain_lexicon(source: Path | str) -> AnyLexicon:
+    return _cmudict_without_stress() if source == CMUDICT else load_lexicon(source)
+
+
+@cache
+def _cmudict_without_stress() -> Lexicon:
+    return without_stress(load_lexicon(CMUDICT))
+
+
 def speller_for(lexicon: Path | str | None, labels: list[str], phones: PhoneSet) -> Speller:
     """For words with a lexicon, and for phones without."""
-    return Speller(labels, phones, load_lexicon(lexicon) if lexicon else None)
+    return Speller(labels, phones, _plain_lexicon(lexicon) if lexicon else None)
 
 
 @dataclass(frozen=True)

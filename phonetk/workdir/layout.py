@@ -37,7 +37,8 @@ OPTIONS, SETTINGS, DIGESTS, LOCK = (
 OUTDATED, EDITED = PRIVATE / "outdated", PRIVATE / "edited"
 
 PLAIN = "plain"  # the elitist loop with no variant
-BURST_DETECTORS = ("diff", "energy", "linear", "energy-4spk", "linear-4spk", "nonlinear")
+WITH_LANDMARKS = "landmarks"  # the non-linear detector joined with the landmark network
+BURST_DETECTORS = ("diff", "energy", "linear", "energy-4spk", "linear-4spk", "nonlinear", WITH_LANDMARKS)
 FROM_POSTERIORS = ".final"  # after a transition's name: found by the packaged model, not by a filter
 _FILTER = "filter.safetensors"
 

@@ -7,9 +7,10 @@ from helpers import noise
 from phonetk.audio import files as audio
 from phonetk.audio.files import (
     audio_duration,
+    channels_from_array,
+    mix_down,
     read_audio,
     read_original,
-    samples_from_array,
     wav_subtype,
     write_wav,
 )
@@ -25,6 +26,10 @@ FORMATS = [
     ("FLAC", "PCM_16"),
     ("AIFF", "PCM_16"),
 ]
+
+
+def mono(samples, rate, channel=None):
+    return mix_down(channels_from_array(samples, rate), channel, "the array")
 
 
 def tone(rate):
@@ -95,14 +100,14 @@ def test_an_absurd_rate_is_refused_before_it_is_resampled(tmp_path):
 @pytest.mark.parametrize("other", [0, -1, 1])
 def test_the_default_mix_survives_a_silent_or_inverted_channel(other):
     for pair in ([SAMPLES, other * SAMPLES], [other * SAMPLES, SAMPLES]):
-        np.testing.assert_array_equal(np.abs(samples_from_array(np.column_stack(pair), 16000)), np.abs(SAMPLES))
+        np.testing.assert_array_equal(np.abs(mono(np.column_stack(pair), 16000)), np.abs(SAMPLES))
 
 
 def test_channels_and_integers():
     stereo = (np.column_stack([0 * SAMPLES, SAMPLES]) * 32768).astype(np.int16)
-    np.testing.assert_array_equal(samples_from_array(stereo, 16000, 2), SAMPLES)
+    np.testing.assert_array_equal(mono(stereo, 16000, 2), SAMPLES)
     with pytest.raises(PhonetkError, match="no channel 3"):
-        samples_from_array(stereo, 16000, 3)
+        mono(stereo, 16000, 3)
 
 
 def test_a_wav_scp_entry_may_be_a_command_but_a_path_never_is(tmp_path):

@@ -10,7 +10,7 @@ import soundfile
 from helpers import needs, noise, run
 from scipy.signal import correlate
 
-from phonetk.audio.files import AUDIO_SUFFIXES, audio_duration, read_audio, read_original, samples_from_array
+from phonetk.audio.files import AUDIO_SUFFIXES, audio_duration, channels_from_array, mix_down, read_audio, read_original
 from phonetk.errors import PhonetkError
 
 SAMPLES = noise(2)
@@ -44,6 +44,10 @@ def test_a_stale_size_loses_nothing(tmp_path, container, subtype, size):
     (tmp_path / "a.wav").write_bytes(data)
     np.testing.assert_array_equal(read_audio(tmp_path / "a.wav"), SAMPLES)
     np.testing.assert_array_equal(read_audio(tmp_path / "a.wav", span=slice(1.5, 2)), SAMPLES[24000:])
+
+
+def mono(samples, rate, channel=None):
+    return mix_down(channels_from_array(samples, rate), channel, "the array")
 
 
 def test_a_wav_of_over_4_gb_has_its_whole_length(tmp_path):
@@ -113,9 +117,9 @@ def test_an_mp3_is_on_praats_clock(tmp_path, rate, header):
 
 @pytest.mark.parametrize("kind", [np.int16, np.int32, np.int64])
 def test_sixteen_bit_values_in_any_integer_type(kind):
-    np.testing.assert_array_equal(samples_from_array((SAMPLES * 32768).astype(kind), 16000), SAMPLES)
+    np.testing.assert_array_equal(mono((SAMPLES * 32768).astype(kind), 16000), SAMPLES)
 
 
 def test_an_offset_does_not_turn_a_channel_over():
-    mixed = samples_from_array(np.column_stack([SAMPLES + 0.3, SAMPLES - 0.3]), 16000)
+    mixed = mono(np.column_stack([SAMPLES + 0.3, SAMPLES - 0.3]), 16000)
     np.testing.assert_allclose(mixed, SAMPLES, atol=1e-6)

@@ -20,7 +20,7 @@ from phonetk.io.labels import read_phn
 from phonetk.io.textgrid import TextGrid, Tier, read_textgrid, write_textgrid
 from phonetk.io.tsv import read_tsv
 from phonetk.model import PhonetkError, Segment
-from phonetk.model.ipa_spelling import IpaSpelling
+from phonetk.model.spelling import Spelling
 
 
 def bursts(annotation):
@@ -160,9 +160,9 @@ def test_selections_take_any_alphabet(model):
 
 def test_ipa_needs_no_map_but_is_never_faked(model):
     phones = msgspec.structs.replace(model.package.phones, ipa={})
-    assert IpaSpelling.of(model.package.labels, phones).labels["sh"] == "ʃ"
+    assert Spelling.in_ipa(model.package.labels, phones).labels["sh"] == "ʃ"
     with pytest.raises(PhonetkError, match="no IPA for blob"):
-        IpaSpelling.of([*model.package.labels, "blob"], phones)
+        Spelling.in_ipa([*model.package.labels, "blob"], phones)
 
 
 def test_the_api_takes_integers_and_unsorted_marks_and_pickles(model, recordings):
@@ -192,7 +192,7 @@ def test_the_api_raises_only_its_own_error(model, options):
 
 
 def test_a_lack_of_memory_is_one_line(final, recordings, tmp_path):
-    program = "import phonetk.model.api as api, phonetk.cli.main as cli; api.mono_samples = lambda *_: bytes(1 << 60); cli.main()"
+    program = "import phonetk.model.api as api, phonetk.cli.main as cli; api.annotated = lambda *_: bytes(1 << 60); cli.main()"
     assert "s1.wav: out of memory" in refusal(
         "python", "-c", program, "annotate", final, recordings / "s1.wav", "--out", tmp_path
     )

@@ -9,6 +9,7 @@ from phonetk.errors import PhonetkError
 from phonetk.hmm.backends import BestPath, Task, node_scores
 
 MAX_TOKENS = 2**28
+_USUAL_TOKENS = 2**21
 _LOOP_BLOCK = 1024
 _ALIGNMENT_BLOCK = 32
 _NO_WINDOWS = np.zeros((0, 2), np.int64)
@@ -103,6 +104,24 @@ def _trace_back(tokens: np.ndarray, token: int, frames: int) -> np.ndarray:
     return nodes
 
 
+@njit(cache=True)
+def _forget_dead_ends(tokens: np.ndarray, count: int, used: int) -> int:
+    """Keeps only the tokens that lead to one of the last `count`, in their order. Returns how many that is."""
+    place = np.zeros(used, np.int32)
+    place[used - count :] = 1
+    for token in range(used - 1, -1, -1):
+        if place[token] and tokens[token, 1] >= 0:
+            place[tokens[token, 1]] = 1
+    kept = 0
+    for token in range(used):
+        if place[token]:
+            before = tokens[token, 1]
+            tokens[kept, 0], tokens[kept, 1] = tokens[token, 0], place[before] if before >= 0 else -1
+            place[token] = kept
+            kept += 1
+    return kept
+
+
 def _viterbi(task: Task, beam: float) -> BestPath | None:
     graph, scorer = task
     size, frames = len(graph), scorer.frames
@@ -114,7 +133,7 @@ def _viterbi(task: Task, beam: float) -> BestPath | None:
     starts = np.flatnonzero(graph.initial > -np.inf)
     count, used = len(starts), 0
     active[:count], value[:count] = starts, graph.initial[starts]
-    tokens = np.empty((size + frames * min(size, 64), 2), np.int32)
+    tokens = np.empty((size + min(frames * min(size, 64), _USUAL_TOKENS), 2), np.int32)
     for start in range(0, frames, block):
         stop = min(start + block, frames)
         states = _reachable_states(
@@ -132,7 +151,9 @@ def _viterbi(task: Task, beam: float) -> BestPath | None:
             if len(tokens) > MAX_TOKENS:
                 raise PhonetkError(f"the search passed its limit of {MAX_TOKENS} tokens: cut the recording up")
             scores = scores[done:]
-            tokens.resize((len(tokens) * 3 // 2 + size, 2), refcheck=False)
+            used = _forget_dead_ends(tokens, count, used)
+            if 2 * (used + size) > len(tokens):
+                tokens.resize((2 * len(tokens) + size, 2), refcheck=False)
         if count == 0:
             return None
     totals = value[:count] + graph.final[active[:count]]

@@ -20,7 +20,7 @@ def _default_corpus(name: str | None, work: Path) -> tuple[Path, str]:
     if name == "timit-sample":
         return downloads.timit_sample(), downloads.TIMIT_NOTICE
     if name == "french-prompts":
-        return downloads.french_prompts(), downloads.FRENCH_NOTICE
+        return downloads.asterisk_prompts("fr"), downloads.FRENCH_NOTICE
     if name == "toy":
         from phonetk.corpora.toy import write_toy_corpus
 

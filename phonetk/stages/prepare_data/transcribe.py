@@ -1,11 +1,14 @@
 """A corpus's sentences as words, with a lexicon of just those words."""
 
 from collections.abc import Collection
+from functools import partial
 from itertools import chain
 
 from phonetk.errors import some
+from phonetk.phonetics.respelling import respelt
 from phonetk.settings import Settings
-from phonetk.text.lexicon import Lexicon, labels_of, load_lexicon, respelt_lexicon
+from phonetk.text.g2p import guess_pronunciations
+from phonetk.text.lexicon import AnyLexicon, Lexicon, entries_in, labels_of, load_lexicon, symbols_of, without_stress
 from phonetk.text.lookup import look_up
 from phonetk.text.words import capitalised_inside, is_non_speech, proper_nouns, spoken_words
 
@@ -31,14 +34,16 @@ def transcribe(
         else:
             words[key] = spoken
 
-    def entries(lexicon: Lexicon, vocabulary: Collection[str]) -> Lexicon:
-        found = {word: lexicon[word] for word in vocabulary if word in lexicon}
+    def entries(lexicon: AnyLexicon, vocabulary: Collection[str]) -> Lexicon:
+        found = without_stress(entries_in(lexicon, vocabulary, {}))
         used = labels_of(chain.from_iterable(found.values()), phones)
         if lexicon is given and labels and not used <= {*labels, *phones.training_map.values()}:
-            return respelt_lexicon(lexicon, vocabulary, labels, phones)
+            new = respelt(symbols_of(lexicon, vocabulary), labels, phones)
+            return entries_in(lexicon, vocabulary, {symbol: [label] for symbol, label in new.items()})
         return found
 
-    looked_up = look_up(list(words.values()), [given], corpus.g2p_voice, entries)
+    guess = partial(guess_pronunciations, voice=corpus.g2p_voice) if corpus.g2p_voice else None
+    looked_up = look_up(list(words.values()), [given], guess, entries)
     words, lexicon = dict(zip(words, looked_up.sentences, strict=True)), looked_up.lexicon
     strange = {
         word: labels_of(ways, phones) - {*phones.inventory, *phones.training_map.values()}

@@ -57,6 +57,12 @@ def _caveats(work: Work, lang: Lang) -> list[str]:
         )
     if lang.phones.stop_labels == "whole" and not settings.corpus.burst_tier:
         notes.append("Reference bursts were found inside whole stops: model-labelled, so burst scores are agreement.")
+    if settings.hmm.start == "starter" and not lang.has_times:
+        notes.append(
+            "Training started from the starter model's alignment, which rests on Whisper's pretrained encoder."
+        )
+    if settings.features.front_end == "whisper":
+        notes.append("All but the linear detectors rest on a pretrained model, Whisper's encoder.")
     if settings.features.front_end == "wav2vec2":
         notes.append(f"All but the linear detectors rest on a pretrained model, {settings.features.wav2vec2.model}.")
     return notes
@@ -85,6 +91,11 @@ def read_material(works: Sequence[Work]) -> Material:
     size = f"Tested on {len(utterances)} utterances by {who}" + f", pooled over {len(works)} folds" * (len(works) > 1)
     intervals = " Intervals are 95%, by bootstrap over speakers." * (len(speakers) > 1)
     notes = [*_caveats(works[0], langs[0]), f"{size}.{intervals}"]
+    if unheard := {u.speaker for key, u in utterances.items() if key not in outputs.heard_by_landmarks}:
+        notes.append(
+            f"VOT and the landmarks detector rest on the shipped landmark network, "
+            f"and count only the speakers that it never heard: {len(unheard)}."
+        )
     table = Table(["system", "measure", "value", "low", "high"], results)
     return Material(notes, table, outputs, utterances, _loops(langs), filters, settings.report.utterance)
 

@@ -11,6 +11,7 @@ from phonetk.events.targets import EventKind
 from phonetk.io.ctm import parse_ctm, parse_events
 from phonetk.io.data_dir import Utterance
 from phonetk.io.line_index import OnDisk, Parser
+from phonetk.model.landmarks import load_landmarks
 from phonetk.phonetics.phone_set import demotion_mark
 from phonetk.scoring.outputs import Detections, Outputs
 from phonetk.settings import Settings
@@ -49,6 +50,11 @@ def read_outputs(langs: Sequence[Lang], name: str, utterances: dict[str, Utteran
             outputs.alignments[system] = alignments
     if not langs[0].has_times:  # exp/mono's alignment is the reference, and would agree with itself
         del outputs.alignments["mono"]
+    heard = load_landmarks(langs[0].root / layout.FINAL).heard_speakers
+    outputs.heard_by_landmarks = frozenset(
+        key for key, u in utterances.items() if any(name in u.speaker.lower() for name in heard)
+    )
+    any_unheard = len(outputs.heard_by_landmarks) < len(utterances)
     bursts = {key: utterance.burst_times() for key, utterance in utterances.items()}
     configured = settings.detectors.transitions.items()
     transitions = {
@@ -62,11 +68,12 @@ def read_outputs(langs: Sequence[Lang], name: str, utterances: dict[str, Utteran
         kind, times = system if transition else "burst", EventKind(phones, transition).times
         events = {key: times(outputs.reference[key], burst_times) for key, burst_times in bursts.items()}
         peaks = pooled(layout.events(system, name), parse_events)
-        if peaks and len(np.concatenate(list(events.values()))):
+        left_out = outputs.heard_by_landmarks if system == layout.WITH_LANDMARKS else frozenset()
+        if peaks and (any_unheard or not left_out) and len(np.concatenate(list(events.values()))):
             outputs.events[kind] = events
             outputs.detections[system] = Detections(
-                kind, peaks, phones.members(transition.left if transition else "stop")
+                kind, peaks, phones.members(transition.left if transition else "stop"), left_out
             )
-    if phones.stop_labels == "release":  # only then is a label's length a VOT
+    if phones.stop_labels == "release" and any_unheard:  # only then is a label's length a VOT
         outputs.vot = pooled(layout.vots(name), parse_events)
     return outputs

@@ -12,9 +12,9 @@ from phonetk.events.bursts import LONGEST_CLIP_MS, BurstDetector, Proposals, bro
 from phonetk.events.calibration import HeldOutPeaks, choose_threshold, fit_calibration
 from phonetk.events.contours import Contours
 from phonetk.events.filters import Filter
+from phonetk.events.landmarks.from_phones import SONORANTS
 from phonetk.events.locator import Locator, landmarks
 from phonetk.events.targets import acoustic_onsets
-from phonetk.events.vot import SONORANTS
 from phonetk.features.front_end import load_front_end
 from phonetk.features.multitaper import multitaper
 from phonetk.hmm.backends import load_backend

@@ -1,0 +1,1 @@
+"""Aligning a transcript that may leave speech out, or have words that were never said."""
