@@ -16,7 +16,7 @@ minutes:          # of examples, which are perturbed copies
   russian: 40
 steps: 7000
 
-search: {scale: 0.4, bonus: 0, beam: 12, boundary_weight: 1}
+search: {scale: 0.3, bonus: 0, beam: 12, boundary_weight: 2}
 
 # The phone set of Festival's Russian voice.
 russian: {aa: a, a: ɐ, ae: ə, ay: ɪ, ee: e, e: ɪ, ii: i, i: i, oo: o, uu: u, u: u, ur: ʊ, yy: ɨ, y: ɨ, j: j,

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from phonetk.alignment.anchors import Anchor
 from phonetk.alignment.graph import FEWEST_MISSING, GraphWord, Units, exact_graph, node_windows, tolerant_graph
@@ -16,10 +18,13 @@ from phonetk.hmm.paths import token_bounds
 from phonetk.hmm.search import states_of
 from phonetk.recogniser.interface import PRODUCT_BACKEND
 
-# A frame's score is a log likelihood against that of any sound at all, so the filler's is a little under nothing.
-_FILLER_SCORE = -0.7
-_WORST_SCORE = -6.0  # one misheard frame must not outweigh a word
-_BEAM, _EXACT_BEAM = 110.0, 150.0
+# A frame's score is a log likelihood against that of any sound at all, and right words average far more than this.
+_FILLER_SCORE = 0.6
+_HELD_FRAMES = 41
+_WORST_SCORE = -8.0  # one misheard frame must not outweigh a word
+_BEAM, _EXACT_BEAM = 400.0, 150.0
+# The right path through a long gap can fall far behind, so nothing is pruned in a stretch up to this size.
+_UNPRUNED_WORD_FRAMES = 4_000_000
 _GRACE_FRAMES = 60
 
 
@@ -31,11 +36,20 @@ class Path(NamedTuple):
     score: float
 
 
+def held_scores(scores: np.ndarray) -> np.ndarray:
+    """For each frame of (frames, states): the mean score around it of the one state that does best if it is held.
+
+    The filler does as well, or a vowel would stretch over any music that sounds a little like it.
+    """
+    return uniform_filter1d(np.maximum(scores, _WORST_SCORE), _HELD_FRAMES, axis=0).max(axis=1)
+
+
 @dataclass(frozen=True)
 class _WithFiller:
     """A Scorer over some frames of another, with the filler's states after its own."""
 
     scorer: Scorer
+    filler_scores: np.ndarray
     units: Units
     first: int
     frames: int
@@ -46,16 +60,25 @@ class _WithFiller:
         # The filler scores a pause as a pause does, so that one gap may hold both.
         asked = np.where(is_filler, STATES_PER_PHONE * self.units.pause + 1, states)
         scores = self.scorer.scores(self.first + start, self.first + stop, asked)
-        return np.maximum(scores, np.where(is_filler, _FILLER_SCORE, self.worst).astype(np.float32))
+        filler = self.filler_scores[self.first + start : self.first + stop, None]
+        return np.maximum(scores, np.where(is_filler, filler, np.float32(self.worst)))
 
 
 @dataclass(frozen=True)
 class Aligner:
-    """`scorer` gives a whole recording's unscaled scores, and `stay` (states,) each state's self-loop probability."""
+    """`scorer` gives a whole recording's unscaled scores, and `stay` (states,) each state's self-loop probability.
+
+    `held` (frames,) is from `held_scores`.
+    """
 
     scorer: Scorer
+    held: np.ndarray
     stay: np.ndarray
     units: Units
+
+    @cached_property
+    def _filler_scores(self) -> np.ndarray:
+        return np.maximum(self.held, _FILLER_SCORE).astype(np.float32)
 
     def _best(
         self, graph: PhoneGraph, first: int, last: int, words: Sequence[GraphWord] = (), exact: bool = True
@@ -65,8 +88,11 @@ class Aligner:
             expanded = expanded.limited_to(
                 np.repeat(node_windows(graph, words, _GRACE_FRAMES) - first, STATES_PER_PHONE, axis=0)
             )
-        scorer = _WithFiller(self.scorer, self.units, first, last - first, -np.inf if exact else _WORST_SCORE)
-        (best,) = load_backend(PRODUCT_BACKEND).best_paths([Task(expanded, scorer)], _EXACT_BEAM if exact else _BEAM)
+        scorer = _WithFiller(
+            self.scorer, self._filler_scores, self.units, first, last - first, -np.inf if exact else _WORST_SCORE
+        )
+        beam = _EXACT_BEAM if exact else _BEAM if len(words) * (last - first) > _UNPRUNED_WORD_FRAMES else None
+        (best,) = load_backend(PRODUCT_BACKEND).best_paths([Task(expanded, scorer)], beam)
         return best and Path(states_of(graph, best.nodes), graph.words[best.nodes // STATES_PER_PHONE], best.score)
 
     def exactly(self, words: Sequence[GraphWord]) -> Path:

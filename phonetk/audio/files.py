@@ -131,10 +131,10 @@ def _resampled(stream: AudioStream, rate: int, name: object) -> np.ndarray:
     return np.concatenate(parts) if parts else np.zeros((0, 1), np.float32)
 
 
-def stream_channels(source: Path) -> Iterator[np.ndarray]:
-    """Blocks of float32 (frames, channels) at 16 kHz, as the file is read."""
+def stream_channels(source: Path, rate: int = SAMPLE_RATE) -> Iterator[np.ndarray]:
+    """Blocks of float32 (frames, channels) at `rate`, as the file is read."""
     with open_audio(source) as stream:
-        yield from _resampled_blocks(stream, SAMPLE_RATE, source)
+        yield from _resampled_blocks(stream, rate, source)
 
 
 def read_channels(source: Path | str | WavEntry, rate: int = SAMPLE_RATE) -> np.ndarray:
@@ -170,7 +170,7 @@ def as_floats(samples: np.ndarray) -> np.ndarray:
     return samples / next(2.0**bits for bits in (15, 23, 31, 64) if peak <= 2**bits)
 
 
-def channels_from_array(samples: np.ndarray, rate: int) -> np.ndarray:
+def channels_from_array(samples: np.ndarray, rate: int, new_rate: int = SAMPLE_RATE) -> np.ndarray:
     """What `read_channels` would give for these samples: shape (frames,) or (frames, channels)."""
     if samples.dtype.kind not in "iuf":
         raise PhonetkError(f"audio array: samples must be real numbers, not {samples.dtype}")
@@ -178,7 +178,7 @@ def channels_from_array(samples: np.ndarray, rate: int) -> np.ndarray:
         raise PhonetkError(f"audio array: shape {samples.shape} is not (frames,) or (frames, channels)")
     block = as_floats(samples[:, None] if samples.ndim == 1 else samples).astype(np.float32)
     stream = AudioStream(rate, len(block), "FLOAT", [finite(block, "audio array")])
-    return _resampled(stream, SAMPLE_RATE, "audio array")
+    return _resampled(stream, new_rate, "audio array")
 
 
 def audio_duration(source: Path | str) -> float:

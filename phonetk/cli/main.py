@@ -7,7 +7,7 @@ import signal
 import sys
 
 from phonetk import __version__
-from phonetk.cli import recipes, recordings, scoring, tables
+from phonetk.cli import recipes, recordings, scoring, study, tables
 from phonetk.cli.parsing import Commands, Parser
 from phonetk.errors import INPUT_ERRORS, describe
 
@@ -19,7 +19,7 @@ def build_parser() -> Parser:
     parser = Parser(prog="phonetk", description="Find well-realized speech sounds and stop bursts in recordings.")
     parser.add_argument("--version", action="version", version=f"phonetk {__version__}")
     commands = Commands(parser)
-    for group in (recordings, recipes, tables, scoring):
+    for group in (recordings, study, recipes, tables, scoring):
         group.register(commands)
     return parser
 

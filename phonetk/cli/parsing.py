@@ -67,3 +67,16 @@ def boolean(text: str) -> bool:
     if text.lower() not in ("true", "false"):
         raise argparse.ArgumentTypeError(f"'{text}' is neither true nor false")
     return text.lower() == "true"
+
+
+def setting(text: str) -> tuple[str, object]:
+    """KEY=VALUE, with the value read as YAML."""
+    import yaml
+
+    key, equals, value = text.partition("=")
+    try:
+        if equals:
+            return key, yaml.safe_load(value)
+    except yaml.YAMLError:
+        pass
+    raise argparse.ArgumentTypeError(f"'{text}' is not KEY=VALUE")

@@ -4,7 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from phonetk.cli.parsing import Arguments, Commands, Parser, amount, count, names, share
+from phonetk import __version__
+from phonetk.cli.parsing import Arguments, Commands, Parser, amount, count, names, setting, share
 from phonetk.errors import PhonetkError
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ def _model_options(arguments: Arguments) -> "ModelOptions":
 
     return ModelOptions(
         arguments.model,
-        arguments.labels,
+        vars(arguments).get("labels", "model"),
         arguments.channel,
         arguments.language,
         arguments.alphabet,
@@ -27,10 +28,32 @@ def _model_options(arguments: Arguments) -> "ModelOptions":
     )
 
 
-def _batch(arguments: Arguments) -> "Batch":
-    from phonetk.commands.batch import Batch
+def _command(arguments: Arguments) -> str:
+    """All that bears on a command's results, but the recordings."""
+    from phonetk.commands.resuming import state_of
 
-    return Batch(_model_options(arguments), arguments.audio, arguments.out, arguments.speaker, arguments.nj)
+    options = {
+        name: value for name, value in vars(arguments).items() if name not in ("run", "nj", "cmd", "slurm", "audio")
+    }
+    files = [value for value in options.values() if isinstance(value, Path)]
+    return f"{__version__} {options} {state_of([*files, *arguments.model.glob('*')])}"
+
+
+def batch_for(arguments: Arguments, resumes: bool = True) -> "Batch":
+    """From the options of `add_inputs`."""
+    from phonetk.commands.batch import Batch
+    from phonetk.io.config import load_settings
+
+    on_slurm = vars(arguments).get("cmd") == "slurm"
+    return Batch(
+        _model_options(arguments),
+        arguments.audio,
+        arguments.out,
+        arguments.speaker,
+        vars(arguments).get("nj"),
+        slurm=load_settings(("--slurm", {"slurm": dict(arguments.slurm)})).slurm if on_slurm else None,
+        command=_command(arguments) if resumes else None,
+    )
 
 
 def _selection(batch: "Batch", arguments: Arguments, phones: list[str]) -> "Selection":
@@ -41,7 +64,7 @@ def _selection(batch: "Batch", arguments: Arguments, phones: list[str]) -> "Sele
 def _annotate(arguments: Arguments) -> int:
     from phonetk.commands.annotate import annotate_one, write_annotations
 
-    batch = _batch(arguments)
+    batch = batch_for(arguments)
     batch.recognises = bool(arguments.tier) or not arguments.windows
     measure = partial(annotate_one, arguments.tier, arguments.windows)
     return write_annotations(batch, measure, bool(arguments.tier or arguments.windows))
@@ -58,21 +81,21 @@ def _align(arguments: Arguments) -> int:
         arguments.g2p,
         arguments.whisper if arguments.transcribe else None,
     )
-    return write_annotations(_batch(arguments), aligning, bool(arguments.tier))
+    return write_annotations(batch_for(arguments), aligning, bool(arguments.tier))
 
 
 def _extract(arguments: Arguments) -> int:
     from phonetk.commands.cut import extract
 
     return extract(
-        batch := _batch(arguments), _selection(batch, arguments, arguments.phones), arguments.margin, arguments.tier
+        batch := batch_for(arguments), _selection(batch, arguments, arguments.phones), arguments.margin, arguments.tier
     )
 
 
 def _enhance(arguments: Arguments) -> int:
     from phonetk.commands.cut import enhance
 
-    batch = _batch(arguments)
+    batch = batch_for(arguments)
     phones = arguments.phones or batch.model.targets
     if not phones:
         raise PhonetkError("this model has no target phones: name some with --phones")
@@ -94,7 +117,10 @@ def _plot(arguments: Arguments) -> None:
         draft.write_bytes(encoded(figure, kind))
 
 
-def _add_inputs(parser: Parser, many: bool = True, recognises: bool = True) -> None:
+def add_inputs(
+    parser: Parser, many: bool = True, recognises: bool = True, spells: bool = True, has_jobs: bool = True
+) -> None:
+    """The model, the recordings and the output, with the options on how to read them."""
     parser.add_argument("model", type=Path, metavar="MODEL", help="an exp/final, or 'starter'")
     parser.add_argument(
         "audio",
@@ -104,9 +130,10 @@ def _add_inputs(parser: Parser, many: bool = True, recognises: bool = True) -> N
         help="files or folders" if many else "a file",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR" if many else "PICTURE")
-    parser.add_argument(
-        "--labels", choices=["model", "ipa"], default="model", help="ipa also joins closure and release"
-    )
+    if spells:
+        parser.add_argument(
+            "--labels", choices=["model", "ipa"], default="model", help="ipa also joins closure and release"
+        )
     parser.add_argument(
         "--channel", type=count, help="1 is left (default: a mix that survives a silent or inverted one)"
     )
@@ -127,10 +154,21 @@ def _add_inputs(parser: Parser, many: bool = True, recognises: bool = True) -> N
             default="folder",
             help="what one speaker is (default: folder)",
         )
+    if many and has_jobs:
         parser.add_argument("--nj", type=count, help="jobs at a time (default: the machine's cores)")
+        parser.add_argument("--cmd", choices=["local", "slurm"], default="local", help="where the jobs run")
+        parser.add_argument(
+            "--slurm",
+            type=setting,
+            action="append",
+            default=[],
+            metavar="KEY=VALUE",
+            help="such as partition=short or minutes=90",
+        )
 
 
-def _add_selection(parser: Parser, default_phones: str) -> None:
+def add_selection(parser: Parser, default_phones: str, default_confidence: str = "the model's elite threshold") -> None:
+    """Options that choose tokens."""
     parser.add_argument(
         "--phones",
         type=names,
@@ -144,7 +182,7 @@ def _add_selection(parser: Parser, default_phones: str) -> None:
         "--next", type=names, action="extend", default=[], metavar="A,B", help="only before these, such as vowel"
     )
     least = parser.add_mutually_exclusive_group()
-    least.add_argument("--min-confidence", type=share, metavar="P", help="default: the model's elite threshold")
+    least.add_argument("--min-confidence", type=share, metavar="P", help=f"default: {default_confidence}")
     least.add_argument(
         "--precision", type=share, metavar="P", help="the confidence that gave this precision in training"
     )
@@ -158,7 +196,7 @@ def register(commands: Commands) -> None:
         "find phones, elite tokens, bursts and VOT, with no transcript",
         "starter recordings/ --out out/",
     )
-    _add_inputs(parser)
+    add_inputs(parser)
     parser.add_argument(
         "--tier",
         action="append",
@@ -180,7 +218,7 @@ def register(commands: Commands) -> None:
         "align recordings to their transcripts",
         "starter talk.wav --text 'take a cup' --out out/",
     )
-    _add_inputs(parser, recognises=False)
+    add_inputs(parser, recognises=False)
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
         "--text", help="the transcript (default: a TextGrid, .txt, .lab, .eaf, .srt or .vtt beside the audio)"
@@ -209,8 +247,8 @@ def register(commands: Commands) -> None:
         "cut well-realized tokens into clips, with measurements",
         "starter recordings/ --phones p,t,k --next vowel --out clips/",
     )
-    _add_inputs(parser)
-    _add_selection(parser, "all but silence")
+    add_inputs(parser)
+    add_selection(parser, "all but silence")
     parser.add_argument(
         "--tier",
         action="append",
@@ -226,8 +264,8 @@ def register(commands: Commands) -> None:
         "amplify confident unvoiced stops and fricatives",
         "starter talk.wav --gain 6 --out louder/",
     )
-    _add_inputs(parser)
-    _add_selection(parser, "the model's targets")
+    add_inputs(parser)
+    add_selection(parser, "the model's targets")
     parser.add_argument("--gain", type=amount, default=6.0, metavar="DB", help="default: 6")
 
     parser = commands.add(
@@ -236,7 +274,7 @@ def register(commands: Commands) -> None:
         "draw waveform, spectrogram, labels and detector output",
         "starter talk.wav --start 1 --end 3 --out talk.png",
     )
-    _add_inputs(parser, many=False)
+    add_inputs(parser, many=False)
     parser.add_argument(
         "--transcript", type=Path, metavar="FILE", help="show this aligned, in place of recognised phones"
     )

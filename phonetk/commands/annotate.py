@@ -4,38 +4,27 @@ import logging
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
 from phonetk.commands.batch import Batch, Item, Result
 from phonetk.commands.catalogue import Output
+from phonetk.commands.textgrids import TEXTGRIDS, encode_written
 from phonetk.errors import PhonetkError, some
-from phonetk.io.files import composed
+from phonetk.io.files import beside, composed
 from phonetk.io.labels import check_labels
 from phonetk.io.textgrid import WORD_TIERS, TextGrid, find_tiers, read_textgrid
 from phonetk.io.tsv import Cell
 from phonetk.model import Annotation, Event, Model, Token
+from phonetk.model.corrections import Written
 from phonetk.model.records import Word
 from phonetk.segments import Segment
 from phonetk.text.transcript_files import read_tracks, speakers_tracks, tracks_in_tiers
 from phonetk.text.turns import Turn
 
-TEXTGRIDS = "textgrid"
 TOKENS, EVENTS, WORDS, UNKNOWN_WORDS = "tokens.tsv", "events.tsv", "words.tsv", "unknown_words.txt"
 
 log = logging.getLogger(__name__)
-
-
-@lru_cache(maxsize=4)
-def _listing(folder: Path) -> dict[str, Path]:
-    return {composed(file.name).casefold(): file for file in sorted(folder.iterdir())} if folder.is_dir() else {}
-
-
-def _beside(audio: Path, *suffixes: str) -> Path | None:
-    """The file of the same name, in any letter case."""
-    exact = (audio.with_suffix(suffix) for suffix in suffixes)
-    loose = (_listing(audio.parent).get(composed(audio.stem + suffix).casefold()) for suffix in suffixes)
-    return next((path for path in exact if path.exists()), None) or next(filter(None, loose), None)
 
 
 @dataclass(frozen=True)
@@ -62,7 +51,7 @@ class Given:
 
 def given_for(item: Item, language: str | None, reads_tiers: bool = True) -> Given:
     """Unless its tiers are asked for, our own TextGrid from an earlier run into this folder does not count."""
-    source = _beside(item.audio, ".TextGrid")
+    source = beside(item.audio, ".TextGrid")
     if source and not reads_tiers and item.out.is_unedited(item.entry.group(TEXTGRIDS), source):
         source = None
     return Given(item, source, read_textgrid(source, language) if source else None)
@@ -100,7 +89,7 @@ class Aligning:
         for suffixes in () if self.tiers else ((".txt", ".lab"), (), (".eaf",), (".srt",), (".vtt",)):
             if not suffixes and given.grid:
                 yield speakers_tracks(given.grid)
-            elif path := _beside(given.item.audio, *suffixes):
+            elif path := beside(given.item.audio, *suffixes):
                 yield read_tracks(path, language)
 
     def __call__(self, model: Model, given: Given) -> Annotation:
@@ -126,14 +115,19 @@ def _problems(annotation: Annotation) -> list[str]:
 def _write_one(make: Callable[[Model, Given], Annotation], reads_tiers: bool, model: Model, item: Item) -> Result:
     given = given_for(item, model.language, reads_tiers)
     annotation, name = make(model, given), item.entry.shown
-    annotation.write_textgrid(item.output(".TextGrid"), given.grid)
+    tiers = annotation.write_textgrid(item.output(".TextGrid"), given.grid)
     rows: dict[str, Sequence[Sequence[Cell]]] = {
         TOKENS: [token._replace(file=name) for token in annotation.tokens],
         EVENTS: [event._replace(file=name) for event in annotation.events],
         WORDS: [word._replace(file=name) for word in annotation.word_rows],
         UNKNOWN_WORDS: [(word, " ".join(phones)) for word, phones in annotation.unknown_words.items()],
     }
-    return Result(rows, _problems(annotation), given.grid_path)
+    return Result(
+        rows,
+        _problems(annotation),
+        given.grid_path,
+        encode_written(Written(tiers, annotation.tokens, annotation.events)),
+    )
 
 
 def write_annotations(batch: Batch, make: Callable[[Model, Given], Annotation], reads_tiers: bool) -> int:

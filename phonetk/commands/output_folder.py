@@ -12,14 +12,14 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import msgspec
 from filelock import FileLock, Timeout
 
 from phonetk.errors import PhonetkError
-from phonetk.io.files import read_json, write_json
+from phonetk.io.files import atomic, read_json, write_json
 
 PRIVATE = ".phonetk"
 
@@ -82,6 +82,15 @@ class OutputFolder:
         """The files that were written for a group and are still there, edited or not."""
         return [path for name in self._record(group).files if (path := self.root / name).is_file()]
 
+    def _original_path(self, group: str, digest: str) -> Path:
+        return self.private / "originals" / f"{short_key(group)}-{digest}"
+
+    def original_of(self, group: str, path: Path) -> Path | None:
+        """The hidden copy that was placed with one of a group's files, however that has been edited since."""
+        digests = self._record(group).files.get(path.relative_to(self.root).as_posix(), [])
+        originals = (self._original_path(group, digest) for digest in [_digest(path), *digests])
+        return next((original for original in originals if original.exists()), None)
+
     def written(self) -> set[Path]:
         """Every file that was written here, edited or not."""
         records = (read_json(path, _Group) for path in self.private.glob("groups/*.json"))
@@ -110,15 +119,19 @@ class OutputFolder:
 
         return next(filter(is_free, _names_beside(wanted)))
 
-    def place(self, group: str, draft: Path, spared: Path | None = None) -> dict[str, Path]:
+    def place(self, group: str, draft: Path, spared: Path | None = None, original: bytes = b"") -> dict[str, Path]:
         """Moves a draft's files in, in place of the group's earlier ones, and says where each went. Hold the lock.
 
         A file whose name is taken goes beside it. `spared` is a file of the group that must stay: the run's input.
+        `original` is kept, hidden, for as long as the file that it came with.
         """
         record = self._record(group)
         drafted = {file.relative_to(draft).as_posix(): file for file in sorted(draft.rglob("*")) if file.is_file()}
         names = {wanted: self._free_name(record, wanted, spared) for wanted in drafted}
         digests = {names[wanted]: [_digest(file)] for wanted, file in drafted.items()}
+        for (digest,) in digests.values() if original else ():
+            with atomic(self._original_path(group, digest)) as temporary:
+                temporary.write_bytes(original)
         write_json(
             self._record_path(group),
             _Group(record.files | {name: new + record.files.get(name, []) for name, new in digests.items()}),
@@ -134,6 +147,8 @@ class OutputFolder:
                 kept[name] = record.files[name]
         if record.files:
             write_json(self._record_path(group), _Group(kept | digests))
+            for digest in {*chain(*record.files.values())} - {*chain(*kept.values(), *digests.values())}:
+                self._original_path(group, digest).unlink(missing_ok=True)
         return {wanted: self.root / name for wanted, name in names.items()}
 
     def place_and_tell(self, group: str, draft: Path) -> dict[str, Path]:

@@ -17,14 +17,14 @@ ENERGY, HIGH_ENERGY, ENTROPY = range(3)
 _BLOCK_FRAMES = 384  # keeps a block's spectra in cache
 
 
-def slepian_tapers(count: int) -> np.ndarray:
-    """Shape (count, WINDOW), with time-bandwidth product (count + 1) / 2.
+def slepian_tapers(count: int, length: int = WINDOW) -> np.ndarray:
+    """Shape (count, length), with time-bandwidth product (count + 1) / 2.
 
     scipy.signal has these too, but importing it takes longer than a table command may.
     """
-    n = np.arange(WINDOW)
-    diagonal = ((WINDOW - 1) / 2 - n) ** 2 * np.cos(np.pi * (count + 1) / WINDOW)
-    _, vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(n[1:] * (WINDOW - n[1:]) / 2, -1))
+    n = np.arange(length)
+    diagonal = ((length - 1) / 2 - n) ** 2 * np.cos(np.pi * (count + 1) / length)
+    _, vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(n[1:] * (length - n[1:]) / 2, -1))
     return vectors[:, : -count - 1 : -1].T
 
 

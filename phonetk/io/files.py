@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -136,3 +137,15 @@ def files_under(root: Path) -> Iterator[Path]:
         ours = {"data", "exp", "log"} if ".run" in folders else set()
         folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in {"__MACOSX", *ours})
         yield from (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+
+
+@lru_cache(maxsize=4)
+def _listing(folder: Path) -> dict[str, Path]:
+    return {composed(file.name).casefold(): file for file in sorted(folder.iterdir())} if folder.is_dir() else {}
+
+
+def beside(audio: Path, *suffixes: str) -> Path | None:
+    """The file of the same name, in any letter case."""
+    exact = (audio.with_suffix(suffix) for suffix in suffixes)
+    loose = (_listing(audio.parent).get(composed(audio.stem + suffix).casefold()) for suffix in suffixes)
+    return next((path for path in exact if path.exists()), None) or next(filter(None, loose), None)

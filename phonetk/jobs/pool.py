@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
@@ -74,11 +74,17 @@ class Jobs:
             results = run_on_slurm(function, items, label, self._slurm, self.count, self._log_folder)
         else:
             results = (
-                map(function, items) if min(self.count, len(items)) <= 1 else self._locally(function, items, label)
+                map(function, items)
+                if min(self.count, len(items)) <= 1
+                else self._locally(function, items, label, len(items))
             )
         for result in results:
             self._bar.update()
             yield result
+
+    def stream(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """As `map`, on this machine, for items that are made as they are needed."""
+        return self._locally(function, items, "excerpts", self.count) if self.count > 1 else map(function, items)
 
     def sum(self, function: Callable[[T], R], items: Sequence[T], label: str) -> R:
         """The results added up, to the same bits for any number of jobs."""
@@ -93,8 +99,8 @@ class Jobs:
             self._pool, self._workers = ProcessPoolExecutor(workers, context, _end_with_parent), workers
         return self._pool
 
-    def _locally(self, function: Callable[[T], R], items: Sequence[T], label: str) -> Iterator[R]:
-        pool = self._pool_of(min(self.count, len(items)))
+    def _locally(self, function: Callable[[T], R], items: Iterable[T], label: str, most: int) -> Iterator[R]:
+        pool = self._pool_of(min(self.count, most))
         waiting: deque[Future[R]] = deque()
         try:
             for item in items:

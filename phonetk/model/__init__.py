@@ -3,6 +3,7 @@
 from phonetk.errors import PhonetkError
 from phonetk.model.api import Model, Speaker
 from phonetk.model.clips import Measurement
+from phonetk.model.measuring import Measures
 from phonetk.model.records import Annotation, Event, Token, Word
 from phonetk.model.selecting import Selection
 from phonetk.segments import Segment
@@ -11,6 +12,7 @@ __all__ = [
     "Annotation",
     "Event",
     "Measurement",
+    "Measures",
     "Model",
     "PhonetkError",
     "Segment",

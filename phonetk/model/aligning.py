@@ -43,6 +43,10 @@ def _graph_word(word: ScriptWord) -> GraphWord:
     return GraphWord(word.pronunciations, frame_at(turn.start - turn.slack), frame_at(turn.end + turn.slack))
 
 
+def _hearing(listener: Listener, excerpt: Excerpt) -> Hearing:
+    return listener.analysis(excerpt).hearing
+
+
 def _runs(flags: np.ndarray) -> Iterator[tuple[int, int]]:
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return zip(edges[::2], edges[1::2], strict=True)
@@ -73,7 +77,10 @@ class Track:
         return [-1 if name is None else names.index(name) for name in names]
 
     def _search(self, stored: StoredHearing, heard: list[tuple[int, int]]) -> AlignedPath:
-        aligner, words = Aligner(stored, stored.hearing(0).search.stay, self._units), list(map(_graph_word, self.words))
+        aligner, words = (
+            Aligner(stored, stored.held, stored.hearing(0).search.stay, self._units),
+            list(map(_graph_word, self.words)),
+        )
         if self.exact:
             return aligner.exactly(words)
         kinds = self._anchor_kinds()
@@ -91,11 +98,10 @@ class Track:
         """Fills `stored`. Returns the freely recognised phones and their first frames, if anchors will be needed."""
         needs_anchors = not self.exact and len(self.words) > _WORDS_WITHOUT_ANCHORS and self.words[0].turn.start is None
         heard = []
-        for excerpt in parts:
-            analysis = self.listener.analysis(excerpt)
-            stored.add(excerpt, analysis.hearing)
+        for excerpt, hearing in self.listener.each(_hearing, parts):
+            stored.add(excerpt, hearing)
             if needs_anchors:
-                states = analysis.best_states()
+                states = self.listener.analysis(excerpt, hearing).best_states()
                 frames = (round(excerpt.origin / FRAME_SHIFT) + token_bounds(states)[:-1]).tolist()
                 phones = zip(token_phones(states).tolist(), frames, strict=True)
                 heard += [

@@ -13,7 +13,13 @@ from phonetk.events.boundaries import place_boundaries, refine_boundaries
 from phonetk.events.bursts import BROAD_CLASSES, Proposals, broad_posteriors
 from phonetk.events.contours import Contours
 from phonetk.events.landmarks.evidence import Evidence
-from phonetk.events.landmarks.model import BURST_THRESHOLD, LandmarkModel, burst_scores, find_bursts
+from phonetk.events.landmarks.model import (
+    BURST_THRESHOLD,
+    BURST_THRESHOLD_WITH_DETECTOR,
+    LandmarkModel,
+    burst_scores,
+    find_bursts,
+)
 from phonetk.events.peaks import Peaks
 from phonetk.events.stop import Stop
 from phonetk.events.transitions import transition_peaks
@@ -141,9 +147,14 @@ class Analysis:
         )
         return find_bursts(self._evidence, Peaks(FRAME_ORIGIN + FRAME_SHIFT * (np.arange(len(in_stop)) + 0.5), in_stop))
 
+    @property
+    def stop_threshold(self) -> float:
+        """The lowest score of `stop_peaks` that counts as a stop."""
+        return BURST_THRESHOLD_WITH_DETECTOR if self.acoustics.detector else BURST_THRESHOLD
+
     def stops(self) -> list[FoundStop]:
         """Every stop whose burst is likely enough, found with no marks."""
-        bursts, evidence = self.stop_peaks.above(BURST_THRESHOLD), self._evidence
+        bursts, evidence = self.stop_peaks.above(self.stop_threshold), self._evidence
         placed = (evidence.burst_in(time, time) for time in bursts.times.tolist())
         return [
             FoundStop(self.landmarks.stop_at(evidence, burst), score)

@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from phonetk.errors import some
 from phonetk.io.textgrid import Tier
 from phonetk.model.describing import Marks, SpokenWord
-from phonetk.model.excerpts import Joiner, excerpts
+from phonetk.model.excerpts import Excerpt, Joiner, excerpts
 from phonetk.model.inputs import Audio
 from phonetk.model.listener import Listener
 from phonetk.model.records import Annotation, Event, Token
@@ -53,43 +53,43 @@ def _tell_once(message: str) -> None:
     log.warning("%s", message)
 
 
-def _read_tier(tier: Sequence[Segment], listener: Listener, alphabet: Alphabet | None) -> StopLabels:
+def read_tier(tier: Sequence[Segment], listener: Listener, alphabet: Alphabet | None, tell: bool = True) -> StopLabels:
     """A user's labels are read by their own alphabet. One that it lacks may be the model's."""
     inventory, labels = listener.inventory, {segment.label for segment in tier}
     classes = inventory.phones.read(inventory.labels).classes | read_labels(labels, alphabet).classes
-    if strange := sorted(labels - classes.keys()):
+    if tell and (strange := sorted(labels - classes.keys())):
         _tell_once(f"Labels that are no known phone, and are passed over: {some(strange, 20)}. See --alphabet")
     nearest = approximated(labels, inventory.labels, inventory.phones, alphabet)
     return StopLabels(tier, classes, {label: ways[0] for label, ways in nearest.items() if ways})
 
 
+def _annotated_excerpt(
+    phones: Mapping[str | None, StopLabels], tiers: GivenTiers, listener: Listener, excerpt: Excerpt
+) -> Annotation:
+    marks = Marks(
+        {
+            name: replace(tier, segments=excerpt.overlapping(tier.segments), origin=excerpt.origin)
+            for name, tier in phones.items()
+        },
+        {name: excerpt.overlapping(tier) for name, tier in tiers.windows.items()},
+    )
+    words = excerpt.overlapping(next(filter(None, tiers.words.values()), ()))
+    spoken = [
+        SpokenWord(word.start, word.end, word.label, listener.speaker) for word in words if not is_pause(word.label)
+    ]
+    analysis = listener.analysis(excerpt)
+    describer = listener.describer(excerpt, analysis, spoken)
+    if tiers.are_tokens and phones:
+        return describer.annotation_of_given(marks)
+    if tiers.windows and not phones:
+        return describer.annotation([], marks)
+    return describer.annotation(analysis.tokens(analysis.best_states(), listener.package.calibration), marks)
+
+
 def _annotated_speaker(audio: Audio, listener: Listener, tiers: GivenTiers) -> Annotation:
-    phones = {name: _read_tier(tier, listener, tiers.alphabet) for name, tier in tiers.phones.items()}
-    words, joiner = next(filter(None, tiers.words.values()), ()), Joiner()
-    for excerpt in excerpts(audio):
-        marks = Marks(
-            {
-                name: replace(tier, segments=excerpt.overlapping(tier.segments), origin=excerpt.origin)
-                for name, tier in phones.items()
-            },
-            {name: excerpt.overlapping(tier) for name, tier in tiers.windows.items()},
-        )
-        analysis = listener.analysis(excerpt)
-        spoken = [
-            SpokenWord(word.start, word.end, word.label, listener.speaker)
-            for word in excerpt.overlapping(words)
-            if not is_pause(word.label)
-        ]
-        describer = listener.describer(excerpt, analysis, spoken)
-        if tiers.are_tokens and phones:
-            joiner.add(excerpt, describer.annotation_of_given(marks))
-        elif tiers.windows and not phones:
-            joiner.add(excerpt, describer.annotation([], marks))
-        else:
-            joiner.add(
-                excerpt,
-                describer.annotation(analysis.tokens(analysis.best_states(), listener.package.calibration), marks),
-            )
+    phones, joiner = {name: read_tier(tier, listener, tiers.alphabet) for name, tier in tiers.phones.items()}, Joiner()
+    for excerpt, part in listener.each(partial(_annotated_excerpt, phones, tiers), excerpts(audio)):
+        joiner.add(excerpt, part)
     return joiner.whole()
 
 

@@ -1,7 +1,7 @@
 """The Python interface to a packaged model."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
@@ -12,21 +12,26 @@ import numpy as np
 
 from phonetk.errors import PhonetkError
 from phonetk.io.files import composed, read_text
+from phonetk.io.textgrid import TextGrid, read_textgrid
+from phonetk.measures.praat import VoiceSettings
 from phonetk.model.annotating import GivenTiers, annotated
 from phonetk.model.clips import Measurement, measure
+from phonetk.model.corrections import Labelling, Readback, Written
 from phonetk.model.describing import Marks
 from phonetk.model.enhancing import amplify
 from phonetk.model.excerpts import Excerpt, cut_out, on_recordings_clock
 from phonetk.model.inputs import Audio, Tiers, name_of, named_tiers, only_our_errors, original_samples, require_one_of
 from phonetk.model.inventory import Inventory, read_inventory
 from phonetk.model.landmarks import SHIPPED, load_landmarks
-from phonetk.model.listener import Listener
+from phonetk.model.listener import Listener, Mapper, no_progress
+from phonetk.model.measuring import Measures, measured, pitch_samples
 from phonetk.model.package import MODEL, Package, load_package
 from phonetk.model.pronouncing import Pronouncer
 from phonetk.model.records import Annotation
 from phonetk.model.selecting import Selection, select
 from phonetk.model.speakers import aligned_speakers, spectra_of
 from phonetk.model.spelling import Spelling
+from phonetk.model.study import SpeakersTokens, Study
 from phonetk.model.transcribing import transcribed
 from phonetk.phonetics.alphabets import ALPHABETS, Alphabet
 from phonetk.recogniser.interface import Recogniser
@@ -54,22 +59,22 @@ class Speaker(NamedTuple):
     spectra: np.ndarray | None = None
 
 
-def _no_progress() -> None:
-    pass
-
-
 @dataclass(frozen=True)
 class Model:
-    """`channel` counts from 1; None mixes the channels. `progress` is called a few times for each two minutes heard."""
+    """`channel` counts from 1; None mixes the channels. `progress` is called a few times for each two minutes heard.
+
+    `mapper` takes the excerpts of a long recording, and may spread them over processes.
+    """
 
     package: Package[Recogniser]
     folder: Path
     labels: Labels = "model"
     channel: int | None = None
-    progress: Callable[[], object] = _no_progress
+    progress: Callable[[], object] = no_progress
     given_language: str | None = None
     alphabet: Alphabet | None = None
     given_phones: tuple[str, ...] = ()
+    mapper: Mapper = map
 
     @staticmethod
     @only_our_errors
@@ -94,7 +99,7 @@ class Model:
             path.parent,
             labels,
             channel,
-            _no_progress,
+            no_progress,
             language,
             alphabet,
             tuple(map(composed, phones or ())),
@@ -122,7 +127,15 @@ class Model:
         spelling = self._spelling_of(inventory) if inventory else self._spelling
         landmarks = load_landmarks(self.folder)
         return Listener(
-            self.package, landmarks, inventory or self._inventory, spelling, self.channel, name, spectra, self.progress
+            self.package,
+            landmarks,
+            inventory or self._inventory,
+            spelling,
+            self.channel,
+            name,
+            spectra,
+            self.progress,
+            self.mapper,
         )
 
     @property
@@ -237,6 +250,38 @@ class Model:
         annotation = self.annotate(audio, speaker, marked, words, given_tokens=True)
         chosen = (selection or self.selection(any_labels=marked is not None)).among(annotation.tokens, self.alphabet)
         return list(measure(chosen, annotation.events, lambda spans: cut_out(audio, spans, self.channel)))
+
+    def studied(
+        self, audio: Audio, labellings: Sequence[Labelling], speaker: Speaker | None = None
+    ) -> list[SpeakersTokens]:
+        """Each speaker's tokens and stops, as a TextGrid now has them."""
+        return list(Study(audio, self._listener(speaker), self.alphabet).speakers_tokens(labellings))
+
+    @only_our_errors
+    def measure(
+        self, audio: Audio, labels: Annotation | str | Path | Sequence[Labelling], selection: Selection | None = None,
+        speaker: Speaker | None = None, voices: Mapping[str, VoiceSettings] | None = None,
+    ) -> list[Measures]:  # fmt: skip
+        """The rows of measures.tsv for an annotation or a TextGrid: by default, of every token but the pauses.
+
+        `voices` has Praat's settings by speaker. Those of any other speaker are chosen from this recording.
+        """
+        name, voices = speaker.name if speaker else "", dict(voices or {})
+        if isinstance(labels, Annotation):
+            tiers = labels.tiers()
+            grid, written = TextGrid(0, labels.duration, tiers), Written(tiers, labels.tokens, labels.events)
+            labels = Readback(grid, written, labels.file, name).labellings()
+        elif isinstance(labels, str | os.PathLike):
+            labels = Readback(read_textgrid(Path(labels), self.language), None, str(labels), name).labellings()
+        speakers = self.studied(audio, labels, speaker)
+        if any(studied.token.speaker not in voices for part in speakers for studied in part.tokens):
+            pitches = pitch_samples(audio, labels, name, self.channel, self.alphabet)
+            voices = {who: VoiceSettings.for_pitches(np.array(found)) for who, found in pitches.items()} | voices
+        selection, rows = selection or self.selection(min_confidence=0, any_labels=True), list[Measures]()
+        for channel, tokens in speakers:
+            chosen = {token.token for token in selection.among([studied.token for studied in tokens], self.alphabet)}
+            rows += measured(audio, SpeakersTokens(channel, [t for t in tokens if t.token.token in chosen]), voices)
+        return rows
 
     @only_our_errors
     def enhance(

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from phonetk.events.cues import burst_peak
 from phonetk.events.stop import Source
+from phonetk.measures.bursts import burst_peak
+from phonetk.measures.spectrum import centroid_hz, level_db
 from phonetk.model.records import Event, Token
 from phonetk.segments import SAMPLE_RATE, Segment
 
@@ -56,8 +57,6 @@ def measure(
     for token, span, samples in zip(tokens, spans, cut(spans), strict=True):
         first, last = (round((time - span.start) * SAMPLE_RATE) for time in (token.start, token.end))
         piece = samples[first : max(last, first + 1)].astype(np.float64)
-        power = np.abs(np.fft.rfft((piece - piece.mean()) * np.hanning(len(piece)))) ** 2 + 1e-20
-        centroid = np.average(np.fft.rfftfreq(len(piece), 1 / SAMPLE_RATE), weights=power)
         stop = stops.get(token.token)
         peak_hz, prominence_db = burst_peak(samples, stop.time - span.start) if stop and stop.time else (None, None)
         copied: dict[str, Any] = {name: getattr(token, name) for name in _OF_TOKEN}
@@ -65,8 +64,8 @@ def measure(
         yield Measurement(
             **copied,
             duration=round(token.end - token.start, 4),
-            level_db=float(10 * np.log10(np.mean(piece**2) + 1e-20)),
-            centroid_hz=float(centroid),
+            level_db=level_db(piece),
+            centroid_hz=centroid_hz(piece, SAMPLE_RATE),
             burst=stop.time if stop else None,
             burst_peak_hz=peak_hz,
             burst_prominence_db=prominence_db,

@@ -33,15 +33,19 @@ class SpokenWord(NamedTuple):
     stresses: Sequence[list[int]] = ()
 
 
+def positions_in_word(phones: int) -> list[str]:
+    """For a word of so many phones."""
+    return ["only"] if phones == 1 else ["initial", *["medial"] * (phones - 2), "final"]
+
+
 def _in_word(tokens: Sequence[Token], word: SpokenWord, vowels: Sequence[bool]) -> list[Token]:
     """One word's tokens, with their places in it and their stress."""
     stresses = iter(next((marks for marks in word.stresses if len(marks) == sum(vowels)), ()))
-    positions = ["only"] if len(tokens) == 1 else ["initial", *["medial"] * (len(tokens) - 2), "final"]
     return [
         token._replace(
             speaker=word.speaker, word=word.text, position=position, stress=next(stresses, None) if is_vowel else None
         )
-        for token, position, is_vowel in zip(tokens, positions, vowels, strict=True)
+        for token, position, is_vowel in zip(tokens, positions_in_word(len(tokens)), vowels, strict=True)
     ]
 
 

@@ -56,14 +56,19 @@ def excerpts(audio: Audio) -> Iterator[Excerpt]:
     yield Excerpt(held, origin, start or -np.inf, np.inf, name_of(audio))
 
 
-def cut_out(audio: Audio, spans: Iterable[Segment], channel: int | None) -> Iterator[np.ndarray]:
-    """The samples of each span, at 16 kHz. The spans start in order, and the recording is read once."""
-    blocks, held, origin = channel_blocks(audio), np.zeros((0, 1), np.float32), 0
+def cut_out(
+    audio: Audio, spans: Iterable[Segment], channel: int | None, rate: int = SAMPLE_RATE
+) -> Iterator[np.ndarray]:
+    """The samples of each span. The spans start in order, and the recording is read once."""
+    blocks, held, origin = channel_blocks(audio, rate), np.zeros((0, 1), np.float32), 0
     for span in spans:
-        first, last = max(round(span.start * SAMPLE_RATE), origin), max(round(span.end * SAMPLE_RATE), origin)
-        while origin + len(held) < last and (block := next(blocks, None)) is not None:
-            passed = min(first - origin, len(held))
-            held, origin = np.concatenate([held[passed:], block]) if len(held) else block, origin + passed
+        first, last = max(round(span.start * rate), origin), max(round(span.end * rate), origin)
+        parts, reached = [held] * bool(len(held)), origin + len(held)
+        while reached < last and (block := next(blocks, None)) is not None:
+            parts, origin = ([block], reached) if reached <= first else ([*parts, block], origin)
+            reached += len(block)
+        held = np.concatenate(parts) if len(parts) > 1 else parts[0] if parts else held
+        held, origin = held[min(first, reached) - origin :], min(first, reached)
         yield mix_down(held[first - origin : last - origin], channel, name_of(audio) or "audio array")
 
 

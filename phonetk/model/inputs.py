@@ -10,10 +10,10 @@ from typing import ParamSpec, TypeVar
 
 import numpy as np
 
-from phonetk.audio.files import as_floats, channels_from_array, read_original, stream_channels
+from phonetk.audio.files import as_floats, channels_from_array, open_audio, read_original, stream_channels
 from phonetk.errors import PhonetkError, describe
 from phonetk.io.files import composed
-from phonetk.segments import Segment
+from phonetk.segments import SAMPLE_RATE, Segment
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -59,12 +59,20 @@ def name_of(audio: Audio) -> str:
     return str(audio) if isinstance(audio, str | os.PathLike) else ""
 
 
-def channel_blocks(audio: Audio) -> Iterator[np.ndarray]:
-    """Float32 (frames, channels) at 16 kHz, a block at a time."""
+def rate_of(audio: Audio) -> int:
+    """Its own, in Hz."""
     if isinstance(audio, str | os.PathLike):
-        yield from stream_channels(Path(audio))
+        with open_audio(Path(audio)) as stream:
+            return stream.rate
+    return _array_and_rate(audio)[1]
+
+
+def channel_blocks(audio: Audio, rate: int = SAMPLE_RATE) -> Iterator[np.ndarray]:
+    """Float32 (frames, channels) at `rate`, a block at a time."""
+    if isinstance(audio, str | os.PathLike):
+        yield from stream_channels(Path(audio), rate)
     else:
-        yield channels_from_array(*_array_and_rate(audio))
+        yield channels_from_array(*_array_and_rate(audio), rate)
 
 
 def original_samples(audio: Audio) -> tuple[np.ndarray, int]:

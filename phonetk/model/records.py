@@ -185,8 +185,11 @@ class Annotation:
             )
         return tiers + [Tier("misfit", marks) for marks in [self._misfit_tier()] if marks]
 
-    def write_textgrid(self, path: str | Path, existing: TextGrid | None = None) -> None:
-        """Any existing tiers come first, unchanged; one of ours whose name is taken is called 'phonetk-<name>'."""
+    def write_textgrid(self, path: str | Path, existing: TextGrid | None = None) -> list[Tier]:
+        """Any existing tiers come first, unchanged; one of ours whose name is taken is called 'phonetk-<name>'.
+
+        Returns ours, under those names.
+        """
         grid = existing or TextGrid(0.0, self.duration, [])
         tiers = list(grid.tiers)
         for tier in self.tiers():
@@ -196,3 +199,4 @@ class Annotation:
             tiers.append(Tier(name, tier.entries, tier.points))
         end = max([grid.end, round(self.duration, 4), *(tier.entries[-1].end for tier in tiers if tier.entries)])
         write_textgrid(Path(path), TextGrid(min(grid.start, 0.0), end, tiers))
+        return tiers[len(grid.tiers) :]

@@ -7,22 +7,23 @@ from phonetk.errors import PhonetkError, some
 from phonetk.io.files import composed
 from phonetk.model.inventory import Inventory
 from phonetk.model.records import Token
-from phonetk.phonetics.alphabets import Alphabet, read_labels
-from phonetk.phonetics.ipa import CLASSES
+from phonetk.phonetics.alphabets import Alphabet, is_pause, read_labels
 from phonetk.phonetics.phone_set import KNOWN_CLASSES
 from phonetk.phonetics.respelling import respelt
-
-_ALL_SPEECH = (*CLASSES, "closure")
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Empty collections allow anything. With no `min_confidence`, the model's tokens must be elite."""
+    """Empty collections allow anything. With no `min_confidence`, the model's tokens must be elite.
+
+    With `any_labels`, phones and classes are still as the user named them.
+    """
 
     phones: Collection[str] = ()
     previous: Collection[str] = ()
     next: Collection[str] = ()
     min_confidence: float | None = None
+    any_labels: bool = False
 
     def takes(self, token: Token) -> bool:
         """Whether a token is selected. Its labels must be spelt as the selection's are."""
@@ -30,12 +31,12 @@ class Selection:
         if self.min_confidence is None:
             confident = token.elite or token.source != "model"
         else:
-            confident = (token.confidence or 0) >= self.min_confidence
+            confident = token.source == "corrected" or not token.confidence < self.min_confidence
         return confident and all(label in wanted for wanted, label in pairs if wanted)
 
     def among(self, tokens: Sequence[Token], alphabet: Alphabet | None = None) -> list[Token]:
         """The selected tokens. Those of a user's tier are matched by their class or their phone, in any alphabet."""
-        if all(token.source == "model" for token in tokens):
+        if not self.any_labels and all(token.source == "model" for token in tokens):
             return list(filter(self.takes, tokens))
         labels = {token.phone for token in tokens}
         reading = read_labels(labels, alphabet)
@@ -50,7 +51,7 @@ class Selection:
         spelt = replace(
             self, phones=as_labelled(self.phones), previous=as_labelled(self.previous), next=as_labelled(self.next)
         )
-        return list(filter(spelt.takes, tokens))
+        return [token for token in tokens if spelt.takes(token) and (self.phones or not is_pause(token.phone))]
 
 
 def select(
@@ -75,5 +76,5 @@ def select(
         return {*spelt([*members, *new.values()]), *(label for label in labels if label not in new)}
 
     phones, previous, following = map(expanded, wanted)
-    speech = set(_ALL_SPEECH) if any_labels else set(written) - set(spelt(classes["silence"]))
-    return Selection(phones or speech, previous, following, min_confidence)
+    speech = set() if any_labels else set(written) - set(spelt(classes["silence"]))
+    return Selection(phones or speech, previous, following, min_confidence, any_labels)

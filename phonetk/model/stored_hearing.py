@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from phonetk.alignment.search import held_scores
 from phonetk.model.excerpts import Excerpt
 from phonetk.recogniser.interface import Hearing
 from phonetk.segments import FRAME_SHIFT
@@ -28,6 +29,7 @@ class StoredHearing:
         self._parts: list[_Part] = []
         self._firsts: list[int] = []
         self.frames = 0
+        self.held = np.zeros(0, np.float32)
         self.hearing = lru_cache(maxsize=2)(self._read)
 
     def __enter__(self) -> Self:
@@ -42,6 +44,8 @@ class StoredHearing:
         self._parts.append(_Part(origin, self._file.seek(0, 2)))
         self._firsts.append(round(max(excerpt.start, 0) / FRAME_SHIFT))
         self.frames = origin + len(hearing.scores)
+        first = self._firsts[-1]
+        self.held = np.append(self.held[:first], held_scores(hearing.scores)[first - origin :])
         self._rest = replace(hearing, scores=hearing.scores[:0].copy())
         for table in (hearing.scores, hearing.boundaries):
             if table is not None:

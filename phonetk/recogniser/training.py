@@ -1,12 +1,13 @@
 """Training one of the recogniser's networks on frames with known states."""
 
+import msgspec
 import numpy as np
 import torch
 
 from phonetk.nets.network import PATCH_FRAMES, Network
 from phonetk.nets.training import Batch, Shape, train_network
 from phonetk.recogniser.filterbank import BANDS
-from phonetk.settings import RecogniserSettings
+from phonetk.settings import NetSettings, RecogniserSettings
 
 _CHUNKS = 16
 _CHUNK_FRAMES = 48
@@ -14,12 +15,11 @@ _EMBEDDING_DROPOUT = 0.3
 _RIPPLES = 0.15 * np.cos(np.outer(np.arange(4), np.linspace(0, np.pi, BANDS)), dtype=np.float32)
 
 
-def train_state_network(
-    inputs: np.ndarray, states: np.ndarray, state_count: int, settings: RecogniserSettings, seed: int
+def _trained(
+    start: Shape | Network, inputs: np.ndarray, states: np.ndarray, settings: NetSettings, seed: int
 ) -> Network:
-    """`inputs` (frames, columns) and `states` (frames,) run through all utterances and copies."""
     wide = inputs.shape[1] > BANDS
-    offsets = [[0] if wide else [-1, 0, 1], *([-gap, 0, gap] for gap in settings.dilations)]
+    offsets = start.offsets if isinstance(start, Shape) else [layer.offsets for layer in start.layers]
     reach = PATCH_FRAMES // 2 + sum(map(max, offsets))
     span = np.arange(-reach, _CHUNK_FRAMES + reach)
 
@@ -36,6 +36,19 @@ def train_state_network(
     def loss(outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
         return torch.nn.functional.cross_entropy(outputs.flatten(0, 1), targets.flatten(), label_smoothing=0.05)
 
-    return train_network(
-        draw, loss, Shape(offsets, state_count, BANDS), len(inputs) / _CHUNKS / _CHUNK_FRAMES, settings.net, seed
-    )
+    return train_network(draw, loss, start, len(inputs) / _CHUNKS / _CHUNK_FRAMES, settings, seed)
+
+
+def train_state_network(
+    inputs: np.ndarray, states: np.ndarray, state_count: int, settings: RecogniserSettings, seed: int
+) -> Network:
+    """`inputs` (frames, columns) and `states` (frames,) run through all utterances and copies."""
+    offsets = [[0] if inputs.shape[1] > BANDS else [-1, 0, 1], *([-gap, 0, gap] for gap in settings.dilations)]
+    return _trained(Shape(offsets, state_count, BANDS), inputs, states, settings.net, seed)
+
+
+def fine_tune_state_network(
+    network: Network, inputs: np.ndarray, states: np.ndarray, settings: NetSettings, learning_rate: float, seed: int
+) -> Network:
+    """The same, from a network's weights."""
+    return _trained(network, inputs, states, msgspec.structs.replace(settings, learning_rate=learning_rate), seed)

@@ -8,7 +8,7 @@ import numpy as np
 from phonetk.audio.files import wav_bytes
 from phonetk.io.tsv import Cell, Table
 from phonetk.report.figures import draw_scores, draw_waveform, encoded, new_figure
-from phonetk.report.material import Material, Section
+from phonetk.report.material import Clip, Material, Section
 from phonetk.scoring import roc
 from phonetk.scoring.outputs import Rows, joined
 from phonetk.segments import FINE_RATE, SAMPLE_RATE
@@ -95,7 +95,7 @@ def _example(
     output.legend(ncols=3, fontsize=7, loc="lower right")
     draw_scores(scores, outputs.detections["nonlinear"].peaks.get(key, np.zeros((0, 2))))
     return Section(
-        *heading, encoded(figure), clips=[(key, wav_bytes(samples / max(np.abs(samples).max(), 1e-4) * 0.7))]
+        *heading, encoded(figure), clips=[Clip(key, wav_bytes(samples / max(np.abs(samples).max(), 1e-4) * 0.7))]
     )
 
 

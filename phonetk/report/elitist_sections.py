@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from phonetk.events.cues import burst_peak
 from phonetk.io.tsv import Cell, Table
+from phonetk.measures.bursts import burst_peak
 from phonetk.report.figures import encoded, new_figure
 from phonetk.report.material import Loop, Material, Section
 from phonetk.scoring import roc, tokens

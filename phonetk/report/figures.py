@@ -60,6 +60,16 @@ def draw_waveform(axes: Any, samples: np.ndarray, start: float, phones: Sequence
         )
 
 
+def draw_spectrogram(axes: Any, samples: np.ndarray, start: float) -> None:
+    """Wideband, of 16 kHz samples that begin at `start` seconds."""
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(np.diff(samples), 48), 96)
+    frames = windows[:: max(16, len(samples) // 4000)]
+    decibels = 10 * np.log10(np.abs(np.fft.rfft(frames * np.hanning(96), 256)) ** 2 + 1e-14)
+    extent = start, start + len(samples) / SAMPLE_RATE, 0, SAMPLE_RATE / 2000
+    axes.imshow(decibels.T, "Greys", origin="lower", aspect="auto", extent=extent, vmin=decibels.max() - 55)
+    axes.set(ylabel="kHz")
+
+
 def _draw_vots(axes: Any, vots: Sequence[Segment]) -> None:
     """A lead is blue and a lag orange, each with its milliseconds."""
     for vot in vots if len(vots) <= _MOST_LABELS // 3 else ():
@@ -109,11 +119,7 @@ def recording_figure(
     )
     piece = samples[round((start - origin) * SAMPLE_RATE) : round((end - origin) * SAMPLE_RATE)]
     draw_waveform(wave, piece, start, phones)
-    frames = np.lib.stride_tricks.sliding_window_view(np.pad(np.diff(piece), 48), 96)[:: max(16, len(piece) // 4000)]
-    decibels = 10 * np.log10(np.abs(np.fft.rfft(frames * np.hanning(96), 256)) ** 2 + 1e-14)
-    extent = start, end, 0, SAMPLE_RATE / 2000
-    spectrum.imshow(decibels.T, "Greys", origin="lower", aspect="auto", extent=extent, vmin=decibels.max() - 55)
-    spectrum.set(ylabel="kHz")
+    draw_spectrogram(spectrum, piece, start)
     _draw_vots(wave, [vot for vot in vots if vot.end > start and vot.start < end])
     for word in (word for word in words if start < (word.start + word.end) / 2 < end):
         spectrum.text(

@@ -1,6 +1,7 @@
 """What a report is made from, and the sections that it is made of."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,9 +32,17 @@ class Material:
     shown: str | None
 
 
+class Clip(NamedTuple):
+    """A WAV to play, with a PNG above it if it has one."""
+
+    caption: str
+    wav: bytes
+    picture: bytes | None = None
+
+
 @dataclass(frozen=True)
 class Section:
-    """`name` is the anchor and the stem of its TSV. `figure` is a PNG; `clips` are (caption, WAV)."""
+    """`name` is the anchor and the stem of its TSV. `figure` is a PNG."""
 
     name: str
     title: str
@@ -41,4 +50,4 @@ class Section:
     figure: bytes | None = None
     table: Table | None = None
     folded: bool = False
-    clips: list[tuple[str, bytes]] = field(default_factory=list)
+    clips: list[Clip] = field(default_factory=list)

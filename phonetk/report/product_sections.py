@@ -7,7 +7,7 @@ import numpy as np
 from phonetk.audio.files import wav_bytes
 from phonetk.io.tsv import Cell, Table
 from phonetk.report.figures import encoded, new_figure
-from phonetk.report.material import Material, Section
+from phonetk.report.material import Clip, Material, Section
 from phonetk.scoring.outputs import joined
 from phonetk.scoring.time_alignment import correct_tokens
 from phonetk.scoring.tokens import reliability
@@ -39,7 +39,7 @@ def _examples(material: Material) -> Iterator[Section]:
             clip = material.utterances[key].samples()[first:last]
             verdict = "right" if right else "wrong"
             clips.append(
-                (
+                Clip(
                     f"/{label}/ {confidence:.2f}, {verdict}",
                     wav_bytes(0.7 * clip / max(np.abs(clip).max(), 1e-4)),
                 )

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from io import StringIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from xml.etree import ElementTree
 
 from phonetk.errors import PhonetkError
 from phonetk.io.files import composed, read_text
@@ -26,6 +28,7 @@ _NOTES = re.compile(
     r"(?i)(?<![a-z])(notes?|comments?|commentaires?|remarks?|memo|gloss(es)?|translations?|traductions?|ft|ge|events?|noises?"
     r"|gestures?|gaze|topics?|annotations?|syllables?|tones?|pos|misc|background|task|windows?)(?![a-z])"
 )
+_SCHEMA_LOCATION = "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation"
 _VOICE = re.compile(r"<v(?:\.[\w.]+)?\s+([^>]+)>")
 
 
@@ -71,8 +74,11 @@ def _elan_tracks(path: Path) -> list[Track]:
     from pympi import Eaf
 
     try:
-        with warnings.catch_warnings(action="ignore"), redirect_stdout(StringIO()):
-            document = Eaf(str(path))
+        root = ElementTree.parse(path).getroot()
+        root.set(_SCHEMA_LOCATION, "")  # pympi insists on this, and other programs that write ELAN's format omit it
+        with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"), redirect_stdout(StringIO()):
+            ElementTree.ElementTree(root).write(copy := Path(folder, "copy.eaf"))
+            document = Eaf(str(copy))
         tiers = []
         for name in document.get_tier_names():
             facts = document.get_parameters_for_tier(name)

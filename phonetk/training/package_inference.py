@@ -8,7 +8,6 @@ import numpy as np
 from phonetk.confidence.calibration import Calibration
 from phonetk.errors import PhonetkError
 from phonetk.events.filters import Filter, pick_peaks
-from phonetk.events.landmarks.model import BURST_THRESHOLD
 from phonetk.events.peaks import Peaks
 from phonetk.hmm.search import states_of
 from phonetk.hmm.transcripts import Speller, token_words, word_segments
@@ -69,7 +68,7 @@ def _peak_lines(key: str, peaks: Peaks) -> str:
 def _burst_lines(analysis: Analysis, key: str, lines: Lines) -> None:
     found = analysis.stops()
     peaks = analysis.stop_peaks[np.arange(len(analysis.stop_peaks))]
-    peaks.times[peaks.scores >= BURST_THRESHOLD] = [stop.burst.time for stop, _ in found]
+    peaks.times[peaks.scores >= analysis.stop_threshold] = [stop.burst.time for stop, _ in found]
     lines["peaks"] += _peak_lines(key, peaks)
     stops = [stop for stop, _ in found if stop.vot is not None]
     times, vots = np.array([stop.burst.time for stop in stops]), np.array([stop.vot for stop in stops])

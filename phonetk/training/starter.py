@@ -50,6 +50,20 @@ def _broad_halves(label: str, broad: tuple[str, ...]) -> tuple[str, str]:
     return nearest_phone(label, broad), nearest_phone(label, broad)
 
 
+def targets_for(examples: Examples, phones: list[str], broad: tuple[str, ...], letters: list[str]) -> "Targets":
+    """With priors from the examples. `phones` begins with the `broad` ones."""
+    from phonetk.recogniser.any_language.training import Targets
+
+    frames = np.zeros((examples.language.max() + 1, len(phones)))
+    np.add.at(frames, (examples.language, examples.state // 2), 1)
+    with np.errstate(divide="ignore"):
+        log_priors = np.log(frames / np.maximum(frames.sum(axis=1, keepdims=True), 1))
+    halves = (_broad_halves(label, broad) for label in phones)
+    broad_states = np.array([2 * broad.index(name) + half for pair in halves for half, name in enumerate(pair)])
+    broad_frames = np.bincount(broad_states[examples.state] // 2, minlength=len(broad)) + 1e-4 * len(examples.state)
+    return Targets(phones, letters, log_priors, broad_states, np.log(broad_frames / broad_frames.sum()))
+
+
 @dataclass(frozen=True)
 class World:
     """All the training speech, and the numbering of its phones and languages."""
@@ -95,23 +109,13 @@ class World:
         """For a job, whose examples are too large to send back."""
         self.examples(speaker)
 
-    def _targets(self, examples: Examples) -> "Targets":
-        from phonetk.recogniser.any_language.training import Targets
-
-        phones, broad = self.phones, self.broad
-        frames = np.zeros((len(self.languages), len(phones)))
-        np.add.at(frames, (examples.language, examples.state // 2), 1)
-        with np.errstate(divide="ignore"):
-            log_priors = np.log(frames / np.maximum(frames.sum(axis=1, keepdims=True), 1))
-        halves = (_broad_halves(label, broad) for label in phones)
-        broad_states = np.array([2 * broad.index(name) + half for pair in halves for half, name in enumerate(pair)])
-        broad_frames = np.bincount(broad_states[examples.state] // 2, minlength=len(broad)) + 1e-4 * len(examples.state)
+    @property
+    def _letters(self) -> list[str]:
         sounds = (
             sound for u in self.speech for phone in u.phones if (read := read_any(phone.label)) for sound in read.sounds
         )
         counts = Counter(sound.base[0] for sound in sounds)
-        letters = sorted(letter for letter, count in counts.items() if count >= _LEAST_TOKENS_OF_A_LETTER)
-        return Targets(phones, letters, log_priors, broad_states, np.log(broad_frames / broad_frames.sum()))
+        return sorted(letter for letter, count in counts.items() if count >= _LEAST_TOKENS_OF_A_LETTER)
 
     def _bigram(self, speech: Sequence[Labelled]) -> np.ndarray:
         """Every language counts alike, however much of it there is."""
@@ -133,7 +137,8 @@ class World:
 
             speech = [utterance for utterance in self.speech if utterance.speaker not in left_out]
             examples = Examples.joined([self.examples(speaker) for speaker in _by_speaker(speech)])
-            targets, weights, labels = self._targets(examples), self.settings.search, list(self.broad)
+            targets = targets_for(examples, self.phones, self.broad, self._letters)
+            weights, labels = self.settings.search, list(self.broad)
             search = Search(
                 labels,
                 stay_probabilities(labels),
@@ -169,11 +174,11 @@ def _judged(acoustics: Acoustics[AnyLanguageRecogniser], utterances: Sequence[La
             tokens, rows = analysis.timed_evidence(token_phones(states), token_bounds(states))
             evidence.append(rows)
             speech += [token.label != PAUSE for token in tokens]
-            correct += [_is_right(token, utterance.phones) for token in tokens]
+            correct += [is_right(token, utterance.phones) for token in tokens]
     return [np.concatenate(evidence), np.array(correct), np.array(speech)]
 
 
-def _is_right(token: Segment, phones: Sequence[Segment]) -> bool:
+def is_right(token: Segment, phones: Sequence[Segment]) -> bool:
     """The same letters overlap it, diacritics aside; a broad vowel may be part of a diphthong.
 
     A pause is mostly silent.

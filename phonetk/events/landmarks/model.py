@@ -14,7 +14,8 @@ from phonetk.events.stop import Landmark, Stop
 from phonetk.nets.network import Network, logit, sigmoid
 from phonetk.segments import FINE_RATE, SAMPLE_RATE, Segment
 
-BURST_THRESHOLD = 0.3
+# A detector that knows one corpus doubts the bursts of other recordings, and pulls their scores down.
+BURST_THRESHOLD, BURST_THRESHOLD_WITH_DETECTOR = 0.5, 0.3
 _LOWEST_SCORE = 0.003
 _SAME_BURST = 0.012
 _ONE_RELEASE_MS = 40
