@@ -3,15 +3,19 @@ import shutil
 import sys
 from pathlib import Path
 
+from phonetk.audio.files import read_audio
+from phonetk.corpora.downloads import timit_sample
+from phonetk.io.labels import read_phn
+
 # As the phonetk executable does, and before numpy loads.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", PHONETK_ENV=sys.prefix)
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 import pytest
 from filelock import FileLock
-from helpers import ROOT, run
+from helpers import ROOT, Sentence, run
 
-from phonetk.model import Model
+from phonetk.model import Model, PhonetkError
 
 
 @pytest.fixture(scope="session")
@@ -52,3 +56,26 @@ def final(toy):
 @pytest.fixture
 def model(final):
     return Model.load(final)
+
+
+@pytest.fixture(scope="session")
+def starter():
+    model = Model.load("starter")
+    try:
+        model.package.recogniser.prepare()
+    except PhonetkError as error:
+        pytest.skip(str(error))
+    return model
+
+
+@pytest.fixture(scope="session")
+def sentences():
+    """Those of a TIMIT speaker whom no shipped network has heard."""
+    try:
+        files = sorted(timit_sample().glob("*falr0/s[ix]*.wav"))
+    except PhonetkError as error:
+        pytest.skip(str(error))
+    return [
+        Sentence(read_audio(f), read_phn(f.with_suffix(".wrd"), 16000), read_phn(f.with_suffix(".phn"), 16000))
+        for f in files
+    ]

@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -47,3 +48,25 @@ def spoken(*parts):
 
 def noise(seconds, seed=0, rate=16000):
     return (np.random.default_rng(seed).integers(-3000, 3000, int(seconds * rate)) / 32768).astype(np.float32)
+
+
+class Sentence(NamedTuple):
+    samples: np.ndarray
+    words: list
+    phones: list
+
+    @property
+    def text(self):
+        return " ".join(word.label for word in self.words)
+
+    @property
+    def audio(self):
+        return self.samples, 16000
+
+
+def in_a_row(*parts):
+    starts = np.cumsum([0, *(len(part.samples) / 16000 for part in parts)]).tolist()
+    words, phones = (
+        [s.shifted(start) for part, start in zip(parts, starts, strict=False) for s in part[n]] for n in (1, 2)
+    )
+    return Sentence(np.concatenate([part.samples for part in parts]), words, phones)

@@ -16,8 +16,8 @@ FEWEST_MISSING = 3  # words in a row; fewer keep their rows
 _PAUSE = np.log(0.2)
 _PAUSE_BETWEEN_PHONES = np.log(0.01)
 _UNTRANSCRIBED = -42.0
-_WRONG_WORD = -40.0
-_LEAP, _EACH_WORD_LEAPT, _WORDS_PAID_FOR = -10.0, -1.0, 25
+_WRONG_WORD = -60.0
+_LEAP, _EACH_WORD_LEAPT, _WORDS_PAID_FOR = -40.0, -1.0, 25
 _LEAPS = (*range(FEWEST_MISSING, 21), 40, 80)
 _LAST_WORDS = 25  # can be reached from anywhere, however long the passage that was never said
 

@@ -18,10 +18,10 @@ from phonetk.hmm.paths import token_bounds
 from phonetk.hmm.search import states_of
 from phonetk.recogniser.interface import PRODUCT_BACKEND
 
-# A frame's score is a log likelihood against that of any sound at all, and right words average far more than this.
-_FILLER_SCORE = 0.6
+# A frame's score is a log likelihood against that of any sound at all, so the filler's is nothing.
+_FILLER_SCORE = 0.0
 _HELD_FRAMES = 41
-_WORST_SCORE = -8.0  # one misheard frame must not outweigh a word
+_WORST_SCORE = -4.0  # one misheard frame must not outweigh a word
 _BEAM, _EXACT_BEAM = 400.0, 150.0
 # The right path through a long gap can fall far behind, so nothing is pruned in a stretch up to this size.
 _UNPRUNED_WORD_FRAMES = 4_000_000

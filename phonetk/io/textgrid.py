@@ -138,25 +138,26 @@ def _covering(entries: Iterable[Segment], start: float, end: float) -> list[tupl
     intervals = []
     for entry in entries:
         if entry.start > start:
-            intervals.append((start, entry.start, ""))
-        intervals.append((entry.start, entry.end, entry.label))
-        start = entry.end
+            intervals.append((start, float(entry.start), ""))
+        start = float(entry.end)
+        intervals.append((float(entry.start), start, entry.label))
     return [*intervals, (start, end, "")] if start < end else intervals
 
 
 def write_textgrid(path: Path, grid: TextGrid) -> None:
     """Gaps between intervals are filled with empty ones."""
-    end = max(grid.end, grid.start + 0.001)  # Praat refuses an empty time domain
+    # praatio writes each number's repr, which for one of numpy's is no number.
+    start, end = float(grid.start), float(max(grid.end, grid.start + 0.001))  # Praat refuses an empty time domain
     tiers = [
         {
             "class": "TextTier" if tier.points else "IntervalTier",
             "name": tier.name,
-            "xmin": grid.start,
+            "xmin": start,
             "xmax": end,
-            "entries": [(e.start, e.label) for e in tier.entries]
+            "entries": [(float(e.start), e.label) for e in tier.entries]
             if tier.points
-            else _covering(tier.entries, grid.start, end),
+            else _covering(tier.entries, start, end),
         }
         for tier in grid.tiers
     ]
-    write_text(path, getTextgridAsStr({"xmin": grid.start, "xmax": end, "tiers": tiers}, "long_textgrid", False))
+    write_text(path, getTextgridAsStr({"xmin": start, "xmax": end, "tiers": tiers}, "long_textgrid", False))

@@ -33,7 +33,7 @@ _ALIKE = ("a ɑ ɐ æ ʌ ɒ", "ə ɪ ɨ ɜ ɵ ʊ", "e ɛ eɪ", "o ɔ oʊ", "u ʉ
 
 
 def _seconds(frame: int) -> float:
-    return round(FRAME_ORIGIN + FRAME_SHIFT * frame, 4)
+    return round(FRAME_ORIGIN + FRAME_SHIFT * int(frame), 4)
 
 
 def _graph_word(word: ScriptWord) -> GraphWord:

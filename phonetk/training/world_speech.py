@@ -43,7 +43,7 @@ class WorldSettings(msgspec.Struct, forbid_unknown_fields=True):
     russian: dict[str, str]
 
 
-def _in_ipa(phones: Sequence[Segment]) -> list[Segment]:
+def in_ipa(phones: Sequence[Segment]) -> list[Segment]:
     """Under one spelling for each phone."""
     return [phone._replace(label=read.ipa) for phone in phones if (read := read_any(phone.label))]
 
@@ -77,7 +77,7 @@ def _russian(ipa: dict[str, str]) -> Iterator[Labelled]:
     for recording in read_folder(russian_sentences(), settings).recordings[:_RUSSIAN_SENTENCES]:
         (spoken,) = read_utterances(recording, settings)
         phones = [phone._replace(label=ipa[phone.label]) for phone in spoken.phones or () if phone.label in ipa]
-        yield Labelled(read_audio(recording.audio), _in_ipa(phones), "russian", "russian", exact=False)
+        yield Labelled(read_audio(recording.audio), in_ipa(phones), "russian", "russian", exact=False)
 
 
 def world_speech(settings: WorldSettings, voxangeles: Path | None, timit: Path | None) -> list[Labelled]:
@@ -86,5 +86,5 @@ def world_speech(settings: WorldSettings, voxangeles: Path | None, timit: Path |
     with tempfile.TemporaryDirectory() as scratch:
         for code in settings.languages:
             words = read_language(code, voxangeles, Path(scratch))
-            speech += [Labelled(read_audio(audio), _in_ipa(phones), code, code) for audio, phones in words]
+            speech += [Labelled(read_audio(audio), in_ipa(phones), code, code) for audio, phones in words]
     return [utterance for utterance in speech if utterance.phones and utterance.speaker not in settings.never_heard]

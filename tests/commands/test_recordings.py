@@ -230,8 +230,8 @@ def test_align_takes_words_phones_and_utterances(model, recordings):
     ):
         starts = [token.start for token in annotation.tokens if token.phone != "sil"]
         np.testing.assert_allclose(starts, [phone.start for phone in truth[1:-1]], atol=0.03)
-    with pytest.raises(PhonetkError, match="not in the lexicon: gnu, zebra"):
-        model.align(audio, "zebra tea gnu")
+    unknown = model.align(audio, " ".join(["zebra", *text.split()[1:]]))
+    assert list(unknown.unknown_words) == ["zebra"] and unknown.words[2:] == words.words[2:]
 
 
 def test_a_transcript_that_does_not_fit_is_flagged(final, recordings, tmp_path):
@@ -293,7 +293,11 @@ def test_every_command_has_an_example_that_parses():
 def test_the_tutorial_runs_on_the_toy_corpus(toy, recordings, tmp_path):
     page = (ROOT / "docs/tutorial.md").read_text()
     _set_up, *blocks = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
-    shell(f"MODEL={toy}/exp/final RECORDINGS={recordings}\n" + "".join(blocks), tmp_path)
-    (program,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    assert "vot" in run("python", "-c", f"MODEL, FILE = '{toy}/exp/final', '{recordings}/s1.wav'\n{program}").lower()
+    spanish = shutil.copytree(recordings, tmp_path / "berta")
+    shell(f"MODEL={toy}/exp/final ENGLISH={recordings} SPANISH={spanish}\n" + "".join(blocks), tmp_path)
+    (in_python,), (in_r,) = (re.findall(rf"```{kind}\n(.*?)```", page, re.DOTALL) for kind in ("python", "r"))
+    run("python", "-c", in_python, cwd=tmp_path)
+    if shutil.which("Rscript"):
+        run("Rscript", "-", input=in_r, cwd=tmp_path)
+    assert (tmp_path / "vot.png").exists()
     assert (tmp_path / "first.png").read_bytes().startswith(b"\x89PNG") and read_tsv(tmp_path / "clips/clips.tsv")

@@ -3,16 +3,20 @@ import numpy as np
 from phonetk.audio.files import read_audio
 from phonetk.features.mfcc import frame_count
 from phonetk.model.analysis import ANALYSIS_STEPS, Analysis
+from phonetk.model.inventory import Inventory
 from phonetk.recogniser.interface import Speech
 
 
 def test_only_the_parts_that_are_asked_for_are_computed(model, recordings):
     steps = []
-    analysis = Analysis(model.package, read_audio(recordings / "s1.wav"), step=lambda: steps.append(1))
+    analysis = Analysis(
+        model.package, Inventory.of(model.package), read_audio(recordings / "s1.wav"), step=lambda: steps.append(1)
+    )
     assert analysis.duration > 1 and not steps
     analysis.best_states()
     assert len(steps) == 1
     analysis.tokens(analysis.best_states(), model.package.calibration)
+    analysis.stops()
     assert len(steps) == ANALYSIS_STEPS
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from phonetk.io.config import load_settings
-from phonetk.text.lexicon import parse_lexicon, realisations, split_unknown
+from phonetk.text.lexicon import parse_lexicon, realisations, split_unknown, without_stress
 from phonetk.text.words import capitalised_inside, is_non_speech, spoken_words
 
 
@@ -32,7 +32,7 @@ def test_proper_nouns_and_non_speech():
 
 
 def test_lexicon_formats_and_liaison():
-    assert parse_lexicon(";;; c\nTHE  DH AH0\nTHE(2) DH IY1 # c\nx 0.5 EH1 K S\n", "") == {
+    assert without_stress(parse_lexicon(";;; c\nTHE  DH AH0\nTHE(2) DH IY1 # c\nx 0.5 EH1 K S\n", "")) == {
         "the": [("dh", "ax"), ("dh", "iy")],
         "x": [("eh", "k", "s")],
     }

@@ -64,7 +64,7 @@ class Evidence:
         placed = _likeliest(
             scores - _OUTSIDE_COST * outside - _LATER_COST * np.minimum(rows - rows[0], WALK_ROWS), _BURST_ROWS
         )
-        return self._landmark(placed._replace(row=placed.row + rows[0]))
+        return self._landmark(placed._replace(row=placed.row + int(rows[0])))
 
     def burst_logit(self, seconds: float) -> float:
         """That an oral stop is released at about this moment."""
