@@ -85,8 +85,12 @@ def states_of(transcript: PhoneGraph, nodes: np.ndarray) -> np.ndarray:
 
 
 def same_label_states(labels: Sequence[str | None]) -> np.ndarray:
-    """Shape (states, units): multiplying by it sums state posteriors over the units that share a label."""
-    same = np.array([[first == second for second in labels] for first in labels], np.float32)
+    """Shape (states, units): multiplying by it sums state posteriors over the units that share a label.
+
+    A unit may have several labels, with spaces between.
+    """
+    parts = [set(label.split()) if label else {""} for label in labels]
+    same = np.array([[not first.isdisjoint(second) for second in parts] for first in parts], np.float32)
     return np.repeat(same, STATES_PER_PHONE, axis=0)
 
 

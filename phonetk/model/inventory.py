@@ -9,6 +9,7 @@ from phonetk.errors import PhonetkError, some
 from phonetk.model.package import Acoustics
 from phonetk.phonetics.alphabets import PAUSE, Alphabet, read_labels
 from phonetk.phonetics.ipa import read_any
+from phonetk.phonetics.nearest import broad_halves
 from phonetk.phonetics.phone_set import KNOWN_CLASSES, PhoneSet
 from phonetk.phonetics.respelling import approximated
 from phonetk.recogniser.interface import Recogniser
@@ -55,10 +56,10 @@ class Inventory:
             else [model.pause, *sorted(model.members("closure") & set(acoustics.labels))]
         )
         heard_as = {label: label for label in kept} | dict(sorted(heard_as.items()))
-        return Inventory(list(heard_as), list(heard_as.values()), _described(heard_as, acoustics))
+        return Inventory(list(heard_as), list(heard_as.values()), _described(heard_as, acoustics, with_rivals))
 
 
-def _described(heard_as: dict[str, str], acoustics: Acoustics[Recogniser]) -> PhoneSet:
+def _described(heard_as: dict[str, str], acoustics: Acoustics[Recogniser], with_rivals: bool) -> PhoneSet:
     """Each label is what the recogniser hears it as. Phones that differ only in diacritics are scored alike."""
     model = acoustics.phones
     reading = model.read(list(dict.fromkeys(heard_as.values())))
@@ -66,7 +67,10 @@ def _described(heard_as: dict[str, str], acoustics: Acoustics[Recogniser]) -> Ph
     kinds = {
         label: reading.classes.get(name) or getattr(phones[label], "manner", None) for label, name in heard_as.items()
     }
-    if acoustics.recogniser.takes_any_phone:
+    if acoustics.recogniser.takes_any_phone and with_rivals:  # a phone's own broad spelling is no rival to it
+        halves = {label: broad_halves(name, tuple(acoustics.labels)) for label, name in heard_as.items()}
+        alike = {label: " ".join(dict.fromkeys(pair)) for label, pair in halves.items()}
+    elif acoustics.recogniser.takes_any_phone:
         alike = {label: phone.letters if (phone := phones.get(label)) else PAUSE for label in heard_as}
     else:
         alike = {label: model.scoring_label(name) for label, name in heard_as.items()}

@@ -38,3 +38,11 @@ def nearest_phone(label: str, inventory: tuple[str, ...]) -> str:
         return label if label in inventory else inventory[0]
     candidates = {other: candidate for other in inventory if other != PAUSE and (candidate := read_any(other))}
     return min(candidates, key=lambda other: distance(phone, candidates[other]))
+
+
+def broad_halves(label: str, broad: tuple[str, ...]) -> tuple[str, str]:
+    """The nearest phone for each half: a diphthong is two broad vowels."""
+    phone = read_any(label)
+    if phone and len(phone.sounds) > 1 and phone.manner == "vowel":
+        return nearest_phone(Phone(phone.sounds[:1]).ipa, broad), nearest_phone(Phone(phone.sounds[-1:]).ipa, broad)
+    return nearest_phone(label, broad), nearest_phone(label, broad)

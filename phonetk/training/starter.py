@@ -22,8 +22,8 @@ from phonetk.model.analysis import Analysis
 from phonetk.model.inventory import Inventory
 from phonetk.model.package import Acoustics, Language, Package
 from phonetk.phonetics.alphabets import PAUSE
-from phonetk.phonetics.ipa import Phone, read_any
-from phonetk.phonetics.nearest import nearest_phone
+from phonetk.phonetics.ipa import read_any
+from phonetk.phonetics.nearest import broad_halves
 from phonetk.recogniser.any_language.examples import Examples, Labelled, make_examples
 from phonetk.recogniser.any_language.recogniser import AnyLanguageRecogniser, stay_probabilities
 from phonetk.segments import Segment
@@ -42,14 +42,6 @@ def _by_speaker(speech: Sequence[Labelled]) -> dict[str, list[Labelled]]:
     return {name: [u for u in speech if u.speaker == name] for name in dict.fromkeys(u.speaker for u in speech)}
 
 
-def _broad_halves(label: str, broad: tuple[str, ...]) -> tuple[str, str]:
-    """A diphthong is two broad vowels."""
-    phone = read_any(label)
-    if phone and len(phone.sounds) > 1 and phone.manner == "vowel":
-        return nearest_phone(Phone(phone.sounds[:1]).ipa, broad), nearest_phone(Phone(phone.sounds[-1:]).ipa, broad)
-    return nearest_phone(label, broad), nearest_phone(label, broad)
-
-
 def targets_for(examples: Examples, phones: list[str], broad: tuple[str, ...], letters: list[str]) -> "Targets":
     """With priors from the examples. `phones` begins with the `broad` ones."""
     from phonetk.recogniser.any_language.training import Targets
@@ -58,7 +50,7 @@ def targets_for(examples: Examples, phones: list[str], broad: tuple[str, ...], l
     np.add.at(frames, (examples.language, examples.state // 2), 1)
     with np.errstate(divide="ignore"):
         log_priors = np.log(frames / np.maximum(frames.sum(axis=1, keepdims=True), 1))
-    halves = (_broad_halves(label, broad) for label in phones)
+    halves = (broad_halves(label, broad) for label in phones)
     broad_states = np.array([2 * broad.index(name) + half for pair in halves for half, name in enumerate(pair)])
     broad_frames = np.bincount(broad_states[examples.state] // 2, minlength=len(broad)) + 1e-4 * len(examples.state)
     return Targets(phones, letters, log_priors, broad_states, np.log(broad_frames / broad_frames.sum()))
@@ -122,7 +114,7 @@ class World:
         broad = self.broad
         counts: dict[str, np.ndarray] = {}
         for utterance in speech:
-            names = (name for phone in utterance.phones for name in dict.fromkeys(_broad_halves(phone.label, broad)))
+            names = (name for phone in utterance.phones for name in dict.fromkeys(broad_halves(phone.label, broad)))
             sequence = np.array([0, *map(broad.index, names), 0])
             counts[utterance.language] = counts.get(utterance.language, 0) + count_bigrams(sequence, len(broad))
         pooled = sum(language * 200 / language.sum() for language in counts.values())
