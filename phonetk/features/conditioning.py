@@ -56,12 +56,17 @@ def _summed_nearby(by_step: np.ndarray) -> np.ndarray:
     return sum((padded[shift : shift + len(by_step)] for shift in range(2 * _FIT_REACH_STEPS + 1)), np.zeros(()))
 
 
+@cache
+def _wave_products() -> np.ndarray:
+    """Of each pair of `_mains_waves`, summed over each _WEIGHT_MS."""
+    pieces = _mains_waves().reshape(-1, _WEIGHT_MS, 2 * len(_MAINS_HZ))
+    return np.einsum("pti,ptj->pij", pieces, pieces).reshape(len(pieces), -1)
+
+
 def _fitted_hum(steps: np.ndarray, weights: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     """The steady lines in `steps` (steps, ms), by least squares with one weight for each _WEIGHT_MS."""
     waves, lines = _mains_waves(), len(_MAINS_HZ)
-    pieces = waves.reshape(-1, _WEIGHT_MS, 2 * lines)
-    products = np.einsum("pti,ptj->pij", pieces, pieces).reshape(len(pieces), -1)
-    gram = _summed_nearby(weights @ products).reshape(-1, 2 * lines, 2 * lines)
+    gram = _summed_nearby(weights @ _wave_products()).reshape(-1, 2 * lines, 2 * lines)
     ridge = 1e-3 * gram[:, :1, :1] + 1e-9
     covariance = np.linalg.inv(gram + ridge * np.eye(2 * lines))
     correlation = _summed_nearby((steps * np.repeat(weights, _WEIGHT_MS, axis=1)) @ waves)

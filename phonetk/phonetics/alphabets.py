@@ -1,8 +1,9 @@
 """What a set of labels means. The alphabet is decided for the whole set: T is a stop in ARPAbet and θ in X-SAMPA."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, get_args
 
 from phonecodes import phonecodes
@@ -28,6 +29,7 @@ def plain_arpabet(label: str) -> str:
     return "ax" if label.upper() == "AH0" else label.lower().rstrip("012")
 
 
+@lru_cache(maxsize=4096)
 def _from_arpabet(label: str) -> Phone | None:
     plain = plain_arpabet(label)
     known = plain in _ARPABET_VOWELS or (plain in _ARPABET_CONSONANTS and label.isalpha())
@@ -38,6 +40,7 @@ def _from_ipa(label: str) -> Phone | None:
     return None if label in ("ch", "sh", "zh", "sch", "jh") else read_ipa(label)
 
 
+@lru_cache(maxsize=4096)
 def _from_xsampa(label: str) -> Phone | None:
     # Its table drops the dental mark of n_d and takes the tie '_' for a letter.
     ipa = phonecodes.xsampa2ipa(label.replace("n_d", "n\u032a")).replace("_", "").replace(" ", "")
@@ -52,7 +55,8 @@ _READERS: dict[Alphabet, Callable[[str], Phone | None]] = {
 }
 
 
-def _likeliest(labels: Collection[str]) -> Alphabet:
+@lru_cache(maxsize=64)
+def _likeliest(labels: frozenset[str]) -> Alphabet:
     """The alphabet that reads the most labels. Of equals, IPA, unless a vowel or the capitals say ARPAbet."""
     counts = {name: sum(read(label) is not None for label in labels) for name, read in _READERS.items()}
     arpabet = [label for label in labels if _from_arpabet(label)]
@@ -97,7 +101,7 @@ def read_labels(labels: Iterable[str], alphabet: Alphabet | None = None) -> Read
     # Kaldi gives every phone its place in the word; a lone t_S is X-SAMPA's affricate.
     if 2 * sum(bool(_WORD_POSITION.search(name)) for name in spoken.values()) > len(spoken):
         spoken = {label: _WORD_POSITION.sub("", name) for label, name in spoken.items()}
-    alphabet = alphabet or _likeliest(set(spoken.values()))
+    alphabet = alphabet or _likeliest(frozenset(spoken.values()))
     phones = {label: phone for label, name in spoken.items() if (phone := _READERS[alphabet](name))}
     plain = {label: plain_arpabet(name) if alphabet == "arpabet" else name for label, name in spoken.items()}
     return Reading(

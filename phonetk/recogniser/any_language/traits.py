@@ -1,6 +1,7 @@
 """A phone as numbers, from which its state vectors are computed. A phone never heard in training has them too."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -33,14 +34,18 @@ def _half_traits(phone: Phone, half: int, letters: Sequence[str]) -> list[float]
     return [*flags, *manner, *_vector(sound), *_vector(phone.head), *(sound.base[0] == letter for letter in letters)]
 
 
+@lru_cache(maxsize=4096)
+def _traits_of(label: str, letters: tuple[str, ...]) -> np.ndarray:
+    traits = np.zeros((HALVES, trait_count(letters)), np.float32)
+    if label == PAUSE:
+        traits[:, 0] = 1
+    elif phone := read_any(label):
+        traits[:] = [_half_traits(phone, half, letters) for half in range(HALVES)]
+    else:
+        raise PhonetkError(f"unknown phone: {label}")
+    return traits
+
+
 def phone_traits(labels: Sequence[str], letters: Sequence[str]) -> np.ndarray:
     """Float32 (labels, HALVES, trait_count), for labels in IPA. In a diphthong, each half is its own vowel."""
-    traits = np.zeros((len(labels), HALVES, trait_count(letters)), np.float32)
-    for place, label in enumerate(labels):
-        if label == PAUSE:
-            traits[place, :, 0] = 1
-        elif phone := read_any(label):
-            traits[place] = [_half_traits(phone, half, letters) for half in range(HALVES)]
-        else:
-            raise PhonetkError(f"unknown phone: {label}")
-    return traits
+    return np.array([_traits_of(label, tuple(letters)) for label in labels])
