@@ -88,6 +88,15 @@ def test_a_long_recording_is_cut_by_its_utterance_tier(toy, tmp_path):
     np.testing.assert_array_equal(last.samples(), parts[-1])
 
 
+def test_whispers_features_train_from_the_starters_alignment(starter, toy, tmp_path):
+    shutil.copytree(toy / "corpus", tmp_path / "c", ignore=shutil.ignore_patterns("*.phn"))
+    options = *config(tmp_path, "hmm: {start: starter}"), "--features", "whisper", "--backend", "native"
+    data = prepare("custom", tmp_path / "c", tmp_path / "work", *options, stop=2)
+    truth, words = read_ctm(toy / "data/test/phones.ctm"), read_ctm(data.parent / "exp/mono/reference/test.words.ctm")
+    errors = [min(abs(word.end - phone.end) for phone in truth[key]) for key in truth for word in words[key]]
+    assert np.median(errors) < 0.02
+
+
 def test_words_and_a_lexicon_train_from_a_flat_start_through_every_stage(toy, tmp_path):
     shutil.copytree(toy / "corpus", tmp_path / "c", ignore=shutil.ignore_patterns("*.phn"))
     write_text(tmp_path / "c/ann/s1.txt", "Tea, zebra!")
