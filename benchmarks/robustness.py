@@ -81,7 +81,7 @@ def measure(work: Path, scratch: Path, figures: dict[str, list[np.ndarray]]) -> 
     add("annotate's tokens that equal hyp.ctm's", [a == b for a, b in zip(tokens, expected, strict=True)])
     for number, (name, change) in enumerate(CONVERTED.items()):
         _write(utterances, change, scratch / f"converted{number}")
-        moved = _annotated(work, scratch / f"converted{number}", scratch / "out")
+        moved = _annotated(work, scratch / f"converted{number}", scratch / f"out{number}")
         add(
             f"Bursts within 2 ms after: {name}",
             [(np.abs(moved[key][:, 0] - t) <= 0.002).any() for key in plain for t in plain[key][:, 0]],

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import needs, refusal, run
+from helpers import ROOT, needs, refusal, run
 
 from phonetk.audio.files import write_wav
 from phonetk.commands.output_folder import OutputFolder
@@ -198,6 +198,16 @@ def test_a_killed_batch_resumes_and_equals_a_clean_one(final, recordings, tmp_pa
     run(*command, tmp_path / "clean")
     assert oldest.stat().st_mtime_ns == written
     assert (tmp_path / "out/tokens.tsv").read_text() == (tmp_path / "clean/tokens.tsv").read_text()
+
+
+@needs("slurmctld", "slurmd", "sbatch")
+@pytest.mark.skipif(os.geteuid() != 0, reason="a one-machine Slurm runs as root")
+def test_a_batch_on_slurm_equals_a_local_one(final, recordings, tmp_path):
+    command = ["phonetk", "annotate", final, recordings, "--nj", "2", "--out"]
+    run(ROOT / "tests/with_slurm.sh", *command, tmp_path / "slurm", "--cmd", "slurm", "--slurm", "minutes=5")
+    run(*command, tmp_path / "local")
+    assert list((tmp_path / "slurm/.phonetk/slurm").glob("*.out"))
+    assert (tmp_path / "slurm/tokens.tsv").read_text() == (tmp_path / "local/tokens.tsv").read_text()
 
 
 def test_recordings_need_neither_bash_nor_our_posix_locks(final, recordings, tmp_path):
