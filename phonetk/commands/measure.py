@@ -17,6 +17,7 @@ from phonetk.commands.catalogue import Catalogue, Output
 from phonetk.commands.output_folder import OutputFolder
 from phonetk.commands.textgrids import Paired, pair_textgrids
 from phonetk.errors import INPUT_ERRORS, PhonetkError
+from phonetk.io.extras import require_extra
 from phonetk.jobs.pool import Jobs
 from phonetk.measures.praat import FORMANT_STEP, VoiceSettings, has_praat
 from phonetk.model import Measures, Model, Selection
@@ -126,8 +127,10 @@ def measure(
     batch: Batch, selection: Selection, textgrids: Path | None, reading: Reading, options: Sequence[str]
 ) -> int:
     """`options` are those to cite in the report. Returns the exit status."""
-    if not has_praat():
-        log.warning("Pitch and formants are left empty: they need the praat extra (pip install 'phonetk[praat]')")
+    try:
+        require_extra("praat", "parselmouth")
+    except PhonetkError as error:
+        log.warning("Pitch and formants are left empty: %s", error)
     pairs = pair_textgrids(batch.files, batch.paths, textgrids, batch.out)
     readings = {file: replace(reading, paired=pairs.get(file)) for file in batch.files}
     batch.recognises = any(paired.original is None for paired in pairs.values())
