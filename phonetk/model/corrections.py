@@ -56,8 +56,8 @@ def _kind(tier: Tier) -> str:
     return tier.kind
 
 
-def _in_context(tokens: Sequence[Token], words: Sequence[Segment]) -> list[Token]:
-    """With neighbours, words and positions as they now are."""
+def _in_words(tokens: Sequence[Token], words: Sequence[Segment]) -> list[Token]:
+    """With words and positions as they now are."""
     placed: list[Token] = []
     for word, run in groupby(tokens, lambda token: at_time(words, (token.start + token.end) / 2)):
         inside = list(run)
@@ -65,6 +65,10 @@ def _in_context(tokens: Sequence[Token], words: Sequence[Segment]) -> list[Token
             text = word.label if word else None
             source = token.source if text == token.word else "corrected"
             placed.append(token._replace(word=text, position=position if word else None, source=source))
+    return placed
+
+
+def _with_neighbours(placed: Sequence[Token]) -> list[Token]:
     return [
         token._replace(
             previous=before.phone if before and token.start - before.end < _TOUCHING else None,
@@ -131,15 +135,15 @@ class Readback:
         users = {_kind(tier): tier for tier in reversed(self._users.tiers) if tier.speaker == speaker and tier.entries}
         if vot_tier.casefold() in users:
             users["vot"] = users[vot_tier.casefold()]
-        word_tier = next((tiers[kind] for tiers in (users, ours) for kind in WORD_TIERS if kind in tiers), None)
+        sources = (users, ours) if phones else (ours,)  # our tokens go with the words that they were aligned to
+        word_tier = next((tiers[kind] for tiers in sources for kind in WORD_TIERS if kind in tiers), None)
         words = [word for word in word_tier.labelled if not is_pause(word.label)] if word_tier else []
         original = [t for t in self.written.tokens if not speaker or t.speaker == speaker] if self.written else []
         tokens = []
         if original and not phones:
             now = ours["phones"].labelled if "phones" in ours else [Segment(t.start, t.end, t.phone) for t in original]
             tokens = _corrected_tokens(original, now, new_numbers)
-            spelt = [Segment(token.start, token.end, token.word) for token in original if token.word]
-            tokens = _in_context(tokens, words if word_tier else spelt)
+            tokens = _with_neighbours(_in_words(tokens, words) if word_tier else tokens)
         verdicts = (tiers["confidence"].labelled for tiers in (users, ours) if "confidence" in tiers)
         rejected = sorted(interval for tier in verdicts for interval in tier if is_rejection(interval.label))
         numbers = {kind: self.grid.tiers.index(tier) + 1 for kind, tier in ours.items()}

@@ -71,3 +71,7 @@ def test_moved_relabelled_and_added_phones():
 def test_a_users_own_tier_comes_first():
     labelling = read_back(Tier("segments", spoken("b", 0.2, "a", 0.4)))
     assert labelling.phones.name == "segments" and not labelling.tokens
+
+
+def test_a_users_words_are_no_correction_of_ours():
+    assert {token.source for token in read_back(Tier("words", [Segment(0.1, 0.8, "bata")])).tokens} == {"model"}
