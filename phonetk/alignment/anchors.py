@@ -11,8 +11,8 @@ import numpy as np
 
 _RUN = 5  # phones that must match
 _COMMONEST = 60  # a run that the text has more often says nothing
-_SUPPORT, _SUPPORT_PHONES, _DRIFT = 10, 50, 8
-_USUAL_WORDS = 60
+_SUPPORT, _SUPPORT_PHONES, _DRIFT = 4, 50, 8
+_USUAL_WORDS = 30
 
 
 class Anchor(NamedTuple):
