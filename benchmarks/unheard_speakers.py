@@ -17,6 +17,7 @@ from phonetk.io.labels import read_phn
 from phonetk.model import Model, Segment, Word
 from phonetk.phonetics.alphabets import is_pause
 from phonetk.phonetics.ipa import read_any
+from phonetk.phonetics.nearest import nearest_phone
 from phonetk.scoring.tokens import auroc, precision_at, token_rows
 from phonetk.segments import SAMPLE_RATE
 from phonetk.training.world_speech import whole_stops
@@ -35,9 +36,10 @@ def letters(label: str) -> str:
 
 
 def boundaries(model: Model, sentences: Sequence[Sentence]) -> str:
-    errors = []
+    errors, known = [], tuple(model.phones)
     for audio, phones, _ in sentences:
-        tokens = model.align(audio, " ".join(phone.label for phone in phones), phones=True).tokens
+        typed = (p.label if model.package.recogniser.takes_any_phone else nearest_phone(p.label, known) for p in phones)
+        tokens = model.align(audio, " ".join(typed), phones=True).tokens
         spoken = (token for token in tokens if not is_pause(token.phone))
         errors += [abs(token.start - phone.start) for token, phone in zip(spoken, phones, strict=True)]
     return ", ".join(f"{100 * np.mean(np.array(errors) <= ms / 1000 + 1e-4):.1f} within {ms} ms" for ms in (20, 10))
