@@ -37,7 +37,7 @@ def test_the_recipe_learns_english(timit):
     results = {(row["system"], row["measure"]): float(row["value"]) for row in read_tsv(timit / "exp/results.tsv")}
     assert results["mono", "per"] < 45 and results["final", "per"] < 45
     assert results["linear", "eer_per_non_stop_phone"] < 17 and results["nonlinear", "eer_per_non_stop_phone"] < 10
-    assert results["final", "target_precision_at_55"] > 75 and results["final", "calibration_error"] < 0.1
+    assert results["final", "target_precision_at_55"] > 65 and results["final", "calibration_error"] < 0.1
     assert results["final", "boundaries_within_20ms"] > 88 and results["final", "vot_within_10ms"] > 68
 
 

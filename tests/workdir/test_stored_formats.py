@@ -37,7 +37,7 @@ KINDS = {
 @pytest.fixture
 def released(tmp_path):
     """A toy run up to stage 7, as the first release left it. Its synthetic audio is made again."""
-    shutil.unpack_archive(FORMAT1 / "work.tar.xz", work := tmp_path / "work", filter="data")
+    shutil.unpack_archive(FORMAT1 / "work.tar.xz", work := tmp_path / "work")
     write_toy_corpus(tmp_path / "corpus")
     for name in [*DESCRIPTION["speakers"], "lexicon.txt"]:
         os.renames(tmp_path / "corpus" / name, work / "corpus" / name)
