@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -79,6 +80,8 @@ def _download(url: str, known_hash: str | None, scratch: Path) -> Path:
 def _unpacked(archive: Path, scratch: Path) -> Path:
     if archive.suffix == ".zip":
         shutil.unpack_archive(archive, scratch / "unpacked")
+    elif not hasattr(tarfile, "data_filter"):
+        raise PhonetkError(f"{archive.name}: unpacking it safely needs Python 3.11.4 or later")
     else:
         shutil.unpack_archive(archive, scratch / "unpacked", filter="data")
     return scratch / "unpacked"

@@ -9,7 +9,7 @@ from helpers import ROOT, noise, refusal, run, shell, spoken
 
 from phonetk.audio.files import read_audio, write_wav
 from phonetk.corpora.bref import read_bref
-from phonetk.corpora.downloads import timit_sample
+from phonetk.corpora.downloads import _unpacked, timit_sample
 from phonetk.corpora.folder import read_folder
 from phonetk.corpora.records import Recording, read_utterances
 from phonetk.errors import PhonetkError
@@ -264,3 +264,9 @@ def test_data_directory_tools(toy, tmp_path):
     assert "wav.scp: not sorted" in refusal(utils / "validate_data_dir.sh", tmp_path / "few")
     assert "dropped bob-s1: not in text" in shell(f"sed -i 1d few/text; {utils}/fix_data_dir.sh few", tmp_path)
     assert "6 utterances by 2 speakers" in run(utils / "validate_data_dir.sh", tmp_path / "few")
+
+
+def test_a_python_that_cannot_unpack_safely_says_so(monkeypatch, tmp_path):
+    monkeypatch.delattr("tarfile.data_filter", raising=False)
+    with pytest.raises(PhonetkError, match="a.tar.gz: unpacking it safely"):
+        _unpacked(tmp_path / "a.tar.gz", tmp_path)
