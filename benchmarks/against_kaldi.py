@@ -138,13 +138,13 @@ def compare(recipe_name: str, corpus: Path, folder: Path, gaussians: int) -> Non
                 )
             )
         for step, command, wanted, theirs in (
-            ("Decoding", "decode", "hypothesis", decoding),
-            ("Alignment", "force-align", "phones", aligning),
+            ("Decoding", "decode", ["hypothesis"], decoding),
+            ("Alignment", "force-align", ["phones", "words"], aligning),
         ):
             script = f"phonetk {command} {work}/exp/mono {{}} out --backend {backend} --nj 1"
             start_up = least_cpu(script.format("one"), folder, 2)
             seconds = least_cpu(script.format("timed"), folder, 2) - start_up
-            call = partial(run_model, work / "exp/mono", out=folder / "out", wanted=[wanted], backend=backend, count=1)
+            call = partial(run_model, work / "exp/mono", out=folder / "out", wanted=wanted, backend=backend, count=1)
             call(data=work / "data/test")
             if command == "decode":
                 quality = f"PER {per(heard)} / {per(read_ctm(folder / 'out/hyp.ctm'))}"

@@ -1,5 +1,6 @@
 """The phonetk executable. Commands import what they need only when run, so that table commands start fast."""
 
+import gc
 import io
 import logging
 import os
@@ -11,6 +12,7 @@ from phonetk.cli import recipes, recordings, scoring, study, tables
 from phonetk.cli.parsing import Commands, Parser
 from phonetk.errors import INPUT_ERRORS, describe
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -27,8 +29,8 @@ def build_parser() -> Parser:
 def _prepare_process() -> None:
     # Parallel work is done by processes; threads would oversubscribe them and change the rounding.
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
-    # Freeing one large block makes glibc reuse memory for arrays, where it would map fresh pages for each.
-    bytes(30 << 20)
+    # Imports make millions of objects and no garbage, and the collector would go through them again and again.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):  # labels must print in any locale
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     # As an exception, so that temporary files are removed and cluster jobs cancelled.
@@ -55,4 +57,5 @@ def main() -> None:
     except INPUT_ERRORS as error:
         print(f"phonetk {arguments.command}: {describe(error)}", file=sys.stderr)
         status = 1
+    gc.freeze()  # spares the exit a last collection
     sys.exit(status)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonetk.hmm.mixtures import Mixtures, accumulate
+from phonetk.hmm.accumulation import accumulate
+from phonetk.hmm.mixtures import Mixtures
 from phonetk.settings import MixtureSettings
 
 MIN_STATE_FRAMES = 8

@@ -6,8 +6,9 @@ import numpy as np
 
 from phonetk.features.transforms import Projection
 from phonetk.hmm.estimation import MIN_STATE_FRAMES, Statistics, flat_mixtures, stay_probabilities, update_mixtures
-from phonetk.hmm.graphs import STATES_PER_PHONE, free_bigram, states_of_phones
-from phonetk.hmm.mixtures import Mixtures, MixtureScorer
+from phonetk.hmm.graphs import STATES_PER_PHONE, PhoneGraph, free_bigram, states_of_phones
+from phonetk.hmm.mixtures import Mixtures
+from phonetk.hmm.scorers import MixtureScorer, SelectiveScorer, WindowedScorer
 from phonetk.hmm.search import Search
 from phonetk.phonetics.phone_set import PhoneSet
 from phonetk.settings import MixtureSettings, Schedule
@@ -36,6 +37,14 @@ class GmmHmm:
     def scorer(self, projected: np.ndarray) -> MixtureScorer:
         """For features that have been through `projection`."""
         return MixtureScorer(self.mixtures, projected, self.search.scale)
+
+    def decoding_scorer(self, projected: np.ndarray) -> SelectiveScorer:
+        """The same, for a search of the phone loop."""
+        return SelectiveScorer(self.mixtures, projected, self.search.scale)
+
+    def windowed_scorer(self, projected: np.ndarray, chain: PhoneGraph, windows: np.ndarray) -> WindowedScorer:
+        """The same, for an alignment within these windows."""
+        return WindowedScorer(self.mixtures, projected, self.search.scale, states_of_phones(chain.phones), windows)
 
     def updated(self, stats: Statistics, settings: MixtureSettings, schedule: Schedule, number: int) -> "GmmHmm":
         """The model after pass `number` of a schedule, counted from 1."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,18 @@ Pronunciation = Sequence[Choice]
 def states_of_phones(phones: np.ndarray) -> np.ndarray:
     """Each phone's states in turn, shape (STATES_PER_PHONE * phones,)."""
     return (STATES_PER_PHONE * phones[:, None] + np.arange(STATES_PER_PHONE)).ravel()
+
+
+class Loop(NamedTuple):
+    """A phone loop's log weights.
+
+    `stay` (nodes,) are the self-loops, and `onward` (nodes - 1,) lead to the next node of the same phone. `between`
+    (phones, phones) leads from each phone's last node to each one's first.
+    """
+
+    stay: np.ndarray
+    onward: np.ndarray
+    between: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -46,9 +59,30 @@ class Graph:
         return np.searchsorted(self.sources, np.arange(len(self) + 1))
 
     @cached_property
+    def incoming(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """`first_arc`, `sources` and `weights` with the arcs sorted by target."""
+        order = np.argsort(self.targets, kind="stable")
+        return np.searchsorted(self.targets[order], np.arange(len(self) + 1)), self.sources[order], self.weights[order]
+
+    @cached_property
     def is_left_to_right(self) -> bool:
         """Whether no arc leads back to an earlier node."""
         return bool((self.targets >= self.sources).all())
+
+    @cached_property
+    def as_loop(self) -> Loop | None:
+        """The graph's weights, if it is phones that may each follow any other, with no windows."""
+        size, phones = len(self), len(self) // STATES_PER_PHONE
+        if self.windows is not None or size % STATES_PER_PHONE or len(self.sources) != 2 * size - phones + phones**2:
+            return None
+        edges = np.full((size, size), -np.inf)
+        edges[self.sources, self.targets] = self.weights
+        onward = edges.diagonal(1).copy()
+        onward[STATES_PER_PHONE - 1 :: STATES_PER_PHONE] = -np.inf
+        between = edges[STATES_PER_PHONE - 1 :: STATES_PER_PHONE, ::STATES_PER_PHONE]
+        loop = Loop(edges.diagonal().copy(), onward, between.copy())
+        holds_every_arc = sum(np.isfinite(part).sum() for part in loop) == np.isfinite(self.weights).sum()
+        return loop if holds_every_arc else None
 
     def limited_to(self, windows: np.ndarray) -> "Graph":
         """The same graph with these windows."""

@@ -24,10 +24,10 @@ class Shard:
         return replace(self, utterances=list(filter(keep, self.utterances)))
 
 
-def make_shards(utterances: Sequence[Utterance]) -> list[Shard]:
-    """Shards depend on the corpus alone, so results do not depend on --nj."""
+def make_shards(utterances: Sequence[Utterance], enough: int = 32) -> list[Shard]:
+    """Shards depend on the corpus alone, so results do not depend on --nj. Past `enough` of them, they grow longer."""
     starts = np.cumsum([0, *(utterance.duration + 1e-3 for utterance in utterances)])
-    count = max(4, min(starts[-1] // _USUAL_SHARD_SECONDS, 32), starts[-1] // _LONGEST_SHARD_SECONDS)
+    count = max(4, min(starts[-1] // _USUAL_SHARD_SECONDS, enough), starts[-1] // _LONGEST_SHARD_SECONDS)
     count += count % 2
     groups: dict[int, list[Utterance]] = {}
     for utterance, middle in zip(utterances, (starts[:-1] + starts[1:]) / 2, strict=True):

@@ -31,6 +31,7 @@ from phonetk.training.gmm_passes import (
     feature_stats,
     projected,
     save_alignments,
+    shared_model,
 )
 from phonetk.training.sampling import FoldedShard, assign_folds, speaker_shards, utterances_of, with_folds
 from phonetk.workdir import layout
@@ -62,9 +63,11 @@ class _Relabelling:
     def _decoded(self, shard: Shard, judge_of: dict[str, int]) -> dict[str, Tokens]:
         heard = {}
         for member in sorted(set(judge_of.values())):
-            model = load_record(self.judges[member], GmmHmm)
+            model = shared_model(self.judges[member])
             part = replace(shard, utterances=[u for u in shard.utterances if judge_of[u.id] == member])
-            paths = model.search.decode(list(map(model.scorer, projected(model, part))), load_backend(self.backend))
+            paths = model.search.decode(
+                list(map(model.decoding_scorer, projected(model, part))), load_backend(self.backend)
+            )
             for utterance, path in zip(part.utterances, paths, strict=True):
                 demoted = [model.demoted[unit] for unit in token_phones(path)]
                 heard[utterance.id] = Tokens(path_segments(path, model.search.labels, utterance.duration), demoted)

@@ -13,8 +13,8 @@ from phonetk.features.transforms import Projection
 from phonetk.hmm.flat_start import flat_alignment
 from phonetk.hmm.gmm_hmm import GmmHmm
 from phonetk.hmm.graphs import estimate_bigram
-from phonetk.hmm.mixtures import MixtureScorer
 from phonetk.hmm.paths import bounds_from_times, even_states, token_bounds, token_phones
+from phonetk.hmm.scorers import SelectiveScorer
 from phonetk.hmm.search import states_of
 from phonetk.io.data_dir import Utterance
 from phonetk.io.files import write_pairs
@@ -93,7 +93,7 @@ def _with_bigram(model: GmmHmm, shards: Sequence[Shard], jobs: Jobs) -> GmmHmm:
 
 def _held_out_errors(model: GmmHmm, settings: HmmSettings, backend: str, shard: Shard) -> np.ndarray:
     states = np.arange(model.mixtures.state_count)
-    tables = [MixtureScorer(model.mixtures, x, 1).scores(0, len(x), states) for x in projected(model, shard)]
+    tables = [SelectiveScorer(model.mixtures, x, 1).scores(0, len(x), states) for x in projected(model, shard)]
     return grid_errors(model.search, tables, shard.utterances, model.phones, settings.search, backend)
 
 

@@ -28,7 +28,7 @@ def marked_labels(model: GmmHmm) -> list[str]:
 def decode_gmm(model: GmmHmm, backend: str, with_posteriors: bool, shard: Shard) -> Lines:
     """With posteriors, each token's confidence is the mean posterior of its phone."""
     search, labels = model.search, marked_labels(model)
-    scorers = [model.scorer(features) for features in projected(model, shard)]
+    scorers = [model.decoding_scorer(features) for features in projected(model, shard)]
     posteriors = search.posteriors(scorers, load_backend(backend)) if with_posteriors else None
     alike = same_label_states([model.phones.scoring_label(label) for label in search.labels])
     lines = no_lines()

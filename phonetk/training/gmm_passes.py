@@ -12,13 +12,14 @@ import numpy as np
 
 from phonetk.errors import PhonetkError
 from phonetk.features.transforms import apply_cmvn, cmvn_stats
-from phonetk.hmm.backends import load_backend
+from phonetk.hmm.backends import Scorer, load_backend
 from phonetk.hmm.estimation import Statistics
 from phonetk.hmm.gmm_hmm import GmmHmm
 from phonetk.hmm.graphs import PhoneGraph, count_bigrams, phone_chain
 from phonetk.hmm.paths import token_bounds, token_phones, windows_around
 from phonetk.hmm.search import states_of
 from phonetk.io.data_dir import Utterance
+from phonetk.io.files import atomic
 from phonetk.io.records import load_record, save_record
 from phonetk.io.tables import write_ark
 from phonetk.jobs.pool import Jobs
@@ -27,6 +28,7 @@ from phonetk.settings import MixtureSettings, Schedule
 from phonetk.workdir.lang import Lang
 
 Locations = dict[str, str]
+_FEATURES = "features"
 log = logging.getLogger(__name__)
 
 
@@ -109,8 +111,21 @@ class _Expectation:
 
 
 @lru_cache(maxsize=1)
-def _load_model(path: Path, version: int) -> GmmHmm:
+def _load_version(path: Path, version: int) -> GmmHmm:
     return load_record(path, GmmHmm)
+
+
+def shared_model(path: Path) -> GmmHmm:
+    """The model in a file, read and prepared once for all the shards that a process works on."""
+    return _load_version(path, path.stat().st_mtime_ns)
+
+
+def _projected_once(path: Path, model: GmmHmm, shard: Shard) -> np.ndarray:
+    """All the shard's frames, kept in a file for the later passes."""
+    if not path.exists():
+        with atomic(path) as temporary, temporary.open("wb") as file:
+            np.save(file, np.concatenate(projected(model, shard)))
+    return np.asarray(np.load(path, mmap_mode="c"))
 
 
 @dataclass(frozen=True)
@@ -122,17 +137,20 @@ class Trainer:
     schedule: Schedule
     lang: Lang | None = None
 
-    def _realign(self, model: GmmHmm, shard: Shard, features: list[np.ndarray], number: int) -> list[np.ndarray]:
-        previous = [utterance.states() for utterance in shard.utterances]
+    def _realign(
+        self, model: GmmHmm, shard: Shard, features: list[np.ndarray], previous: list[np.ndarray], number: int
+    ) -> list[np.ndarray]:
         speller = self.lang and self.lang.speller
         graphs: list[PhoneGraph] = [phone_chain(token_phones(states)) for states in previous]
+        scorers: list[Scorer] = list(map(model.scorer, features))
         windows = None
         if speller and speller.lexicon is not None:
             pairs = zip(shard.utterances, graphs, strict=True)
             graphs = [chain if u.labels else speller.graph((u.text or "").split()) for u, chain in pairs]
         elif number > self.schedule.free_until:
             windows = [windows_around(token_bounds(states), self.schedule.slack_frames) for states in previous]
-        paths = model.search.align(graphs, list(map(model.scorer, features)), load_backend(self.backend), windows)
+            scorers = list(map(model.windowed_scorer, features, graphs, windows))
+        paths = model.search.align(graphs, scorers, load_backend(self.backend), windows)
         states = []
         for utterance, graph, nodes in zip(shard.utterances, graphs, paths, strict=True):
             if nodes is None:
@@ -141,16 +159,15 @@ class Trainer:
         return states
 
     def _expect(self, folder: Path, number: int, shard: Shard) -> _Expectation:
-        path = folder / f"model{number - 1}"
-        model = _load_model(path, path.stat().st_mtime_ns)
-        features = projected(model, shard)
+        model = shared_model(folder / f"model{number - 1}")
+        features = _projected_once(folder / _FEATURES / f"{shard.number}.npy", model, shard)
+        states = [utterance.states() for utterance in shard.utterances]
         locations = {}
         if number in self.schedule.realign_at:
-            states = self._realign(model, shard, features, number)
+            by_utterance = np.split(features, np.cumsum(list(map(len, states)))[:-1])
+            states = self._realign(model, shard, by_utterance, states, number)
             locations = save_alignments(folder / f"ali{number}", shard, states)
-        else:
-            states = [utterance.states() for utterance in shard.utterances]
-        statistics = Statistics.collect(model.mixtures, np.concatenate(features), np.concatenate(states))
+        statistics = Statistics.collect(model.mixtures, features, np.concatenate(states))
         return _Expectation(statistics, locations)
 
     def train(self, model: GmmHmm, shards: Sequence[Shard], folder: Path, jobs: Jobs) -> Trained:
@@ -178,4 +195,5 @@ class Trainer:
                     shutil.rmtree(old)
             likelihood = total.log_likelihood / total.moments[:, -1].sum()
             log.info("%.3f log likelihood a frame; now %d Gaussians", likelihood, len(model.mixtures.weights))
+        shutil.rmtree(folder / _FEATURES, ignore_errors=True)
         return Trained(model, list(shards))

@@ -14,6 +14,8 @@ from phonetk.jobs.shards import Shard, make_shards
 from phonetk.recogniser.speaker import pooled_spectra, spectrum_of
 from phonetk.workdir.lang import Lang
 
+_ENOUGH_GMM_SHARDS = 8  # each has statistics as large as the model, and is one batch for pomegranate
+
 
 def _by_speaker(measure: Callable[[Utterance], np.ndarray], shard: Shard) -> dict[str, np.ndarray]:
     totals: dict[str, np.ndarray] = {}
@@ -26,7 +28,7 @@ def speaker_shards(
     utterances: Sequence[Utterance], measure: Callable[[Utterance], np.ndarray], jobs: Jobs
 ) -> list[Shard]:
     """Shards that carry each speaker's sum of `measure` over all of `utterances`."""
-    shards = make_shards(utterances)
+    shards = make_shards(utterances, _ENOUGH_GMM_SHARDS)
     totals: dict[str, np.ndarray] = {}
     for part in jobs.map(partial(_by_speaker, measure), shards, "speaker statistics"):
         for speaker, stats in part.items():

@@ -1,6 +1,8 @@
 """The conformance suite: every registered backend against brute force, with pruning off."""
 
 import itertools
+import subprocess
+import sys
 from importlib.metadata import entry_points
 
 import numpy as np
@@ -154,3 +156,57 @@ def test_pomegranate_refuses_a_graph_past_its_limit():
     graph = phone_chain(np.zeros(700, int)).expand(np.full(3, 0.5), 1.0)
     with pytest.raises(PhonetkError, match="2100 states is past"):
         load_backend("pomegranate").best_paths([Task(graph, TableScorer(np.zeros((3000, 3), np.float32)))])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_phone_loop_matches_brute_force(backend, seed):
+    rng = np.random.default_rng(seed)
+    graph = phone_loop(rng.normal(-1, 1, (3, 3))).expand(rng.uniform(0.2, 0.9, 6), 1.0)
+    task = Task(graph, table(rng, 7, 6))
+    paths, scores = every_path(task)
+    (best,), (posterior,) = backend.best_paths([task]), backend.posteriors([task])
+    assert graph.as_loop and best.nodes.tolist() == paths[scores.argmax()].tolist()
+    assert best.score == pytest.approx(scores.max(), abs=1e-4)
+    shares = np.exp(scores - logsumexp(scores))
+    np.testing.assert_allclose(posterior, [np.bincount(column, shares, 6) for column in paths.T], atol=1e-5)
+
+
+@pytest.mark.parametrize("spread", [0, 3, 900])
+def test_the_native_loop_searches_equal_those_of_any_graph_even_past_underflow(spread):
+    rng, native = np.random.default_rng(0), load_backend("native")
+    graph = phone_loop(free_bigram(20) + rng.normal(0, min(spread, 3), (21, 21))).expand(rng.uniform(0.2, 0.9, 60), 1.0)
+    scorer = TableScorer(table(rng, 200, 60).table, max(spread, 1) / 3)
+    tasks = [Task(graph, scorer), Task(graph.limited_to(np.tile([0, 200], (60, 1))), scorer)]
+    loop, general = native.best_paths(tasks)
+    assert loop.nodes.tolist() == general.nodes.tolist() and loop.score == pytest.approx(general.score)
+    np.testing.assert_allclose(*native.posteriors(tasks), atol=2e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_pruned_search_of_chains_is_exact_on_speech_of_any_pace(backend, seed):
+    rng, tasks = np.random.default_rng(seed), []
+    for count, longest in ((1, 50), (200, 4), (40, 300), (90, 12)):
+        phones = rng.integers(20, size=count)
+        truth = even_states(phones, np.cumsum([0, *rng.integers(3, longest, count)]))
+        scores = rng.normal(0, 1, (len(truth), 60)) + 3 * np.eye(60)[truth]
+        graph = phone_chain(phones).expand(rng.uniform(0.2, 0.9, 60), 1.0)
+        tasks.append(Task(graph, TableScorer(scores.astype(np.float32))))
+    for path, exact in zip(backend.best_paths(tasks, 60), load_backend("native").best_paths(tasks), strict=True):
+        assert path.nodes.tolist() == exact.nodes.tolist() and path.score == pytest.approx(exact.score, abs=1e-2)
+
+
+@pytest.mark.parametrize("scores", [np.zeros((0, 6)), np.zeros((5, 6)), np.full((90, 6), np.nan)])
+def test_an_impossible_chain_has_no_path(backend, scores):
+    task = Task(phone_chain(np.arange(2)).expand(np.full(6, 0.5), 1.0), TableScorer(scores.astype(np.float32)))
+    assert backend.best_paths([task], 10) == [None]
+
+
+def test_pomegranate_loads_without_apricot_and_can_still_call_it():
+    script = """
+import sys, numpy
+import phonetk.hmm.backends.dense
+assert "apricot" not in sys.modules and "sklearn" not in sys.modules
+from pomegranate._utils import FeatureBasedSelection
+assert len(FeatureBasedSelection(2).fit_transform(numpy.eye(5))) == 2
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -5,11 +5,13 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import norm
 
+from phonetk.hmm.accumulation import accumulate
 from phonetk.hmm.estimation import Statistics, flat_mixtures, update_mixtures
 from phonetk.hmm.gmm_hmm import GmmHmm
-from phonetk.hmm.graphs import count_bigrams, estimate_bigram
-from phonetk.hmm.mixtures import Mixtures, MixtureScorer, accumulate
-from phonetk.hmm.paths import bounds_from_times, even_states, path_segments, token_phones
+from phonetk.hmm.graphs import count_bigrams, estimate_bigram, states_of_phones
+from phonetk.hmm.mixtures import Mixtures
+from phonetk.hmm.paths import bounds_from_times, even_states, path_segments, token_phones, windows_around
+from phonetk.hmm.scorers import MixtureScorer, SelectiveScorer, WindowedScorer
 from phonetk.io.config import load_settings
 from phonetk.io.records import load_record
 from phonetk.jobs.pool import Jobs
@@ -33,15 +35,50 @@ def joint(mixtures, state, x):
     return np.log(weights) + norm.logpdf(x[:, None], means, np.sqrt(variances)).sum(axis=2)
 
 
-def test_scores_match_the_closed_form_and_do_not_depend_on_the_block():
+@pytest.mark.parametrize("width", [5, 16, 39])
+def test_scores_match_the_closed_form_and_do_not_depend_on_the_block(width):
     rng = np.random.default_rng(0)
-    mixtures, x = random_mixtures(rng), rng.normal(0, 3, (301, 5)).astype(np.float32)
+    mixtures, x = random_mixtures(rng, width=width), rng.normal(0, 3, (301, width)).astype(np.float32)
     scorer = MixtureScorer(mixtures, x, 0.5)
     whole = scorer.scores(0, 301, np.arange(3))
     np.testing.assert_allclose(
         2 * whole.T, [logsumexp(joint(mixtures, s, x), axis=1) for s in range(3)], rtol=1e-4, atol=1e-4
     )
     assert np.array_equal(scorer.scores(37, 90, np.array([2, 1])), whole[37:90, [2, 1]])
+
+
+def test_a_sketch_keeps_each_states_mean_and_variance():
+    mixtures = random_mixtures(np.random.default_rng(0), (2, 30, 64))
+    for state in range(3):
+        (weights, means, variances), sketch = mixtures.of_state(state), mixtures.sketch.of_state(state)
+        assert len(sketch[0]) <= 4
+        np.testing.assert_allclose(sketch[0] @ sketch[1], weights @ means, atol=1e-5)
+        np.testing.assert_allclose(
+            sketch[0] @ (sketch[1] ** 2 + sketch[2]), weights @ (means**2 + variances), atol=1e-5
+        )
+
+
+def test_selective_scores_are_exact_near_the_best_and_do_not_depend_on_the_block():
+    rng = np.random.default_rng(0)
+    mixtures = random_mixtures(rng, [32] * 12, 20)
+    mixtures.means[:] += np.repeat(rng.normal(0, 2, (12, 20)), 32, axis=0)
+    x = (mixtures.means[rng.integers(12 * 32, size=200)] + rng.normal(size=(200, 20))).astype(np.float32)
+    exact = MixtureScorer(mixtures, x, 0.5).scores(0, 200, np.arange(12))
+    scorer = SelectiveScorer(mixtures, x, 0.5)
+    selected = scorer.scores(0, 200, np.arange(12))
+    assert np.array_equal(selected.max(axis=1), exact.max(axis=1)) and (selected != exact).mean() > 0.5
+    assert np.array_equal(scorer.scores(37, 90, np.array([7, 1])), selected[37:90, [7, 1]])
+
+
+def test_windowed_scores_are_exact_inside_the_windows():
+    rng = np.random.default_rng(0)
+    mixtures, x = random_mixtures(rng, [5] * 6), rng.normal(size=(120, 5)).astype(np.float32)
+    nodes, windows = states_of_phones(rng.integers(2, size=12)), windows_around(np.arange(0, 121, 10), 7)
+    exact = MixtureScorer(mixtures, x, 1).scores(0, 120, np.arange(6))
+    part = WindowedScorer(mixtures, x, 1, nodes, windows).scores(30, 100, np.array([4, 0]))
+    for column, state in enumerate((4, 0)):
+        frames = [t for first, last in windows[nodes == state] for t in range(max(first, 30), min(last, 100))]
+        assert frames and np.array_equal(part[np.array(frames) - 30, column], exact[frames, state])
 
 
 def test_statistics_match_the_closed_form():
@@ -93,14 +130,19 @@ def test_every_alignment_of_training_is_pomegranates(toy, tmp_path, monkeypatch,
 
     from phonetk.hmm.backends import native
 
-    lang, frames, viterbi = Lang.of(toy), [], DenseHMM.viterbi
+    lang, frames, viterbi, forward = Lang.of(toy), [], DenseHMM.viterbi, DenseHMM.forward
 
     def counting(self, emissions):
         frames.append(int(emissions[:, :, :-1].isfinite().any(dim=2).sum()))
         return viterbi(self, emissions=emissions)
 
+    def counting_forward(self, emissions):
+        frames.append(int(emissions[:, 1:].any(dim=2).sum()))
+        return forward(self, emissions=emissions)
+
     monkeypatch.setattr(DenseHMM, "viterbi", counting)
-    monkeypatch.setattr(native, "_viterbi", None)
+    monkeypatch.setattr(DenseHMM, "forward", counting_forward)
+    monkeypatch.setattr(native, "_best_path", None)
     mono = load_record(toy / "exp/mono/model.safetensors", GmmHmm)
     schedule = type(SETTINGS.hmm.flat_start)(4, [2, 3, 4], 2, 3, 2 * words, 5)
     with Jobs(1) as jobs:
@@ -108,8 +150,8 @@ def test_every_alignment_of_training_is_pomegranates(toy, tmp_path, monkeypatch,
         flat = GmmHmm.flat(lang.phones, lang.labels, mono.projection, 10)
         Trainer("pomegranate", SETTINGS.hmm.mixtures, schedule, lang).train(flat, shards, tmp_path, jobs)
     searches = sum(frames) / sum(len(utterance.states()) for utterance in utterances_of(shards))
-    # Windows of an unconstrained search overlap, so they see some frames twice.
-    assert 3 <= searches < 4 if words else searches == 3
+    # An unconstrained search starts from each utterance's second frame.
+    assert 2.98 < searches <= 3 if words else searches == 3
 
 
 def test_both_backends_train_the_same_model_from_labels(toy, tmp_path):

@@ -24,6 +24,12 @@ class Scorer(Protocol):
         ...
 
 
+def columns_of(table: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Those columns; the table itself if they are all of them."""
+    is_whole = len(columns) == table.shape[1] and (columns == np.arange(len(columns))).all()
+    return table if is_whole else table.take(columns, axis=1)
+
+
 @dataclass(frozen=True)
 class TableScorer:
     """Scores already computed, shape (frames, states)."""
@@ -38,7 +44,7 @@ class TableScorer:
 
     def scores(self, start: int, stop: int, states: np.ndarray) -> np.ndarray:
         """As Scorer.scores."""
-        return self.table[start:stop].take(states, axis=1) * np.float32(self.scale)
+        return columns_of(self.table[start:stop], states) * np.float32(self.scale)
 
 
 class Task(NamedTuple):
@@ -69,12 +75,13 @@ class Backend(Protocol):
 
 def node_scores(task: Task, start: int, stop: int, nodes: np.ndarray) -> np.ndarray:
     """Shape (stop - start, len(nodes)), with -inf outside the nodes' windows."""
-    states, column = np.unique(task.graph.states[nodes], return_inverse=True)
-    scores = task.scorer.scores(start, stop, states).take(column, axis=1)
+    states = np.flatnonzero(np.bincount(task.graph.states[nodes]))
+    column = np.searchsorted(states, task.graph.states[nodes])
+    scores = columns_of(task.scorer.scores(start, stop, states), column)
     if task.graph.windows is not None:
         frame = np.arange(start, stop)[:, None]
         first, last = task.graph.windows[nodes].T
-        scores[(frame < first) | (frame >= last)] = -np.inf
+        scores = np.where((frame < first) | (frame >= last), np.float32(-np.inf), scores)
     return scores
 
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from phonetk.errors import PhonetkError
 from phonetk.hmm.backends import BestPath, Task, node_scores
-from phonetk.hmm.backends.dense.passes import forward_backward, sharpened_forward, viterbi
-from phonetk.hmm.backends.dense.reshaping import Dense, fold_into_ring, is_windowed_chain, ring_size
+from phonetk.hmm.backends.dense.passes import forward_backward, viterbi
+from phonetk.hmm.backends.dense.reshaping import Dense, fold_into_ring, is_chain, ring_size
+from phonetk.hmm.backends.dense.sharpened import CHAIN_WIDTH, search_chains, search_one_graph
 from phonetk.hmm.backends.dense.sliding import SlidingSearch
 from phonetk.hmm.graphs import Graph
 
@@ -34,15 +35,15 @@ def _whole(graph: Graph) -> Dense:
     return Dense.of(graph, np.arange(len(graph)))
 
 
-def _batches(shapes: Mapping[int, tuple[int, ...]], most_cells: float = _BATCH_CELLS) -> Iterator[list[int]]:
-    """Groups of keys, from each one's (frames, nodes), that are small and waste little on padding."""
+def _batches(shapes: Mapping[int, tuple[int, ...]], pads: bool = True) -> Iterator[list[int]]:
+    """Groups of keys, from each one's (frames, nodes), that are small and, for a search that `pads`, alike in size."""
     batch: list[int] = []
     longest = widest = 0
     for key in sorted(shapes, key=shapes.__getitem__, reverse=True):
         frames, nodes = shapes[key]
         widest = max(widest, nodes)
-        full = len(batch) * widest**2 > most_cells or len(batch) * widest * longest > _BATCH_SCORES
-        if batch and (full or 2 * frames < longest):
+        wasteful = len(batch) * widest**2 > _BATCH_CELLS or 2 * frames < longest
+        if batch and (len(batch) * widest * longest > _BATCH_SCORES or (pads and wasteful)):
             yield batch
             batch = []
         if not batch:
@@ -65,14 +66,22 @@ def _on_rings(tasks: Sequence[Task], size: int) -> dict[int, BestPath | None]:
     return paths
 
 
+def _sharpened(
+    tasks: Sequence[Task], search: Callable[[Sequence[Task]], list[BestPath | None]], width: int
+) -> dict[int, BestPath | None]:
+    paths: dict[int, BestPath | None] = {}
+    shapes = {place: (task.scorer.frames, width) for place, task in enumerate(tasks) if task.scorer.frames}
+    for batch in _batches(shapes, pads=False):
+        paths.update(zip(batch, search([tasks[place] for place in batch]), strict=True))
+    return paths
+
+
 def _on_one_graph(tasks: Sequence[Task], beam: float | None) -> dict[int, BestPath | None]:
     paths: dict[int, BestPath | None] = {}
     graph = _whole(tasks[0].graph)
     shapes = {place: (task.scorer.frames, len(task.graph)) for place, task in enumerate(tasks)}
     if beam is not None:
-        for batch in _batches(shapes, np.inf):
-            found = sharpened_forward(graph, [_all_scores(tasks[place]) for place in batch], beam)
-            paths.update(zip(batch, found, strict=True))
+        paths = _sharpened(tasks, partial(search_one_graph, graph=graph, beam=beam), len(graph.initial))
     for batch in _batches({place: shape for place, shape in shapes.items() if not paths.get(place)}):
         paths.update(zip(batch, viterbi([graph], [_all_scores(tasks[place]) for place in batch]), strict=True))
     return paths
@@ -91,7 +100,9 @@ def _by_sliding(tasks: Sequence[Task]) -> dict[int, BestPath | None]:
 
 def _method_for(graph: Graph, beam: float | None) -> tuple[Hashable, _Method]:
     """Tasks with the same key can be searched together."""
-    if is_windowed_chain(graph) and (size := ring_size(graph)) <= MAX_DENSE_NODES:
+    if beam is not None and graph.windows is None and is_chain(graph):
+        return "chain", partial(_sharpened, search=partial(search_chains, beam=beam), width=CHAIN_WIDTH)
+    if graph.windows is not None and is_chain(graph) and (size := ring_size(graph)) <= MAX_DENSE_NODES:
         return ("ring", size), partial(_on_rings, size=size)
     if beam is not None and graph.is_left_to_right and graph.windows is None:
         return "sliding", _by_sliding

@@ -5,26 +5,36 @@ from numba import njit
 
 
 @njit(cache=True)
-def trace_back(forward: np.ndarray, emissions: np.ndarray, into: np.ndarray, slack: float) -> np.ndarray:
-    """The path that ends on the last node. `into` is (target, source); the others are (frames, nodes).
+def trace_back(
+    forward: np.ndarray, emissions: np.ndarray, first_nodes: np.ndarray, final: np.ndarray,
+    first_arc: np.ndarray, sources: np.ndarray, weights: np.ndarray, slack: float,
+) -> tuple[np.ndarray, float]:  # fmt: skip
+    """The path, and its score without the initial weight; -inf if there is none.
 
+    Column c of `forward` and `emissions` (frames, columns) is node first_nodes[frame] + c. Arcs are sorted by target.
     Predecessors within `slack` of the best are all followed, with their true scores, which settles near ties exactly.
     """
-    frames, size = forward.shape
-    successors = np.zeros((frames, size), np.int16)
-    to_end, offers = np.full(size, -np.inf), np.empty(size)
-    to_end[-1] = 0
+    frames, width = forward.shape
+    successors = np.zeros((frames, width), np.int16)
+    to_end, offers = np.full(width, -np.inf), np.empty(width)
+    ending = final[first_nodes[-1] :][:width]
+    to_end[: len(ending)] = ending
     for frame in range(frames - 1, 0, -1):
         offers[:] = -np.inf
-        cutoff = (forward[frame] + to_end).max() - slack
-        for target in range(size):
-            if forward[frame, target] + to_end[target] >= cutoff:
-                ahead = emissions[frame, target] + to_end[target]
-                for source in range(size):
-                    if ahead + into[target, source] > offers[source]:
-                        offers[source], successors[frame, source] = ahead + into[target, source], target
+        best = -np.inf
+        for column in range(width):
+            best = max(best, forward[frame, column] + to_end[column])
+        for column in range(width):
+            if forward[frame, column] + to_end[column] > best - slack:
+                target, ahead = first_nodes[frame] + column, emissions[frame, column] + to_end[column]
+                for arc in range(first_arc[target], first_arc[target + 1]):
+                    source = sources[arc] - first_nodes[frame - 1]
+                    if 0 <= source < width and ahead + weights[arc] > offers[source]:
+                        offers[source], successors[frame, source] = ahead + weights[arc], column
         to_end, offers = offers, to_end
-    path = np.full(frames, (forward[0] + to_end).argmax())
+    totals = forward[0] + to_end
+    columns = np.full(frames, totals.argmax())
     for frame in range(1, frames):
-        path[frame] = successors[frame, path[frame - 1]]
-    return path
+        columns[frame] = successors[frame, columns[frame - 1]]
+    score = emissions[0, columns[0]] + to_end[columns[0]] if np.isfinite(totals.max()) else -np.inf
+    return (first_nodes + columns).astype(np.int32), score

@@ -1,21 +1,24 @@
 """The calls into pomegranate's DenseHMM, on batches of scores in shape (frames, nodes)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
-from pomegranate.hmm import DenseHMM
 
 from phonetk.hmm.backends import BestPath
-from phonetk.hmm.backends.dense.backtrace import trace_back
+from phonetk.hmm.backends.dense.importing import DenseHMM
 from phonetk.hmm.backends.dense.reshaping import Dense
 
-_LOG_SMALLEST_DOUBLE = 700
-_BEAM_MARGIN = 1.5  # forward() prunes before it has added a frame's scores
-_NEAR_TIE = 12.0  # after sharpening: more than a sum over paths gains on their maximum
+
+def _with_weights(edges: np.ndarray, starts: np.ndarray, ends: np.ndarray, dtype: torch.dtype) -> Any:
+    # Emissions are passed in, so the distributions only give the size. The constructor takes
+    # probabilities and refuses weights above one, so the logs are set afterwards.
+    hmm = DenseHMM([SimpleNamespace(d=1)] * edges.shape[-1]).to(dtype)
+    hmm.edges, hmm.starts, hmm.ends = (torch.from_numpy(part).to(dtype) for part in (edges, starts, ends))
+    return hmm
 
 
 def _hmm(graphs: Sequence[Dense], dtype: torch.dtype) -> Any:
@@ -34,11 +37,9 @@ def _hmm(graphs: Sequence[Dense], dtype: torch.dtype) -> Any:
             graph.initial,
         )
     edges[:, -1, -1] = ends[:, -1] = 0
-    # Emissions are passed in, so the distributions only give the size. The constructor takes
-    # probabilities and refuses weights above one, so the logs are set afterwards.
-    hmm = DenseHMM([SimpleNamespace(d=1)] * size).to(dtype)
-    hmm.edges, hmm.starts, hmm.ends = (torch.from_numpy(part).to(dtype).squeeze(0) for part in (edges, starts, ends))
-    return hmm
+    if len(graphs) == 1:
+        return _with_weights(edges[0], starts[0], ends[0], dtype)
+    return _with_weights(edges, starts, ends, dtype)
 
 
 def _padded(scores: Sequence[np.ndarray]) -> torch.Tensor:
@@ -68,20 +69,15 @@ def viterbi(graphs: Sequence[Dense], scores: Sequence[np.ndarray]) -> list[BestP
     return [_checked(row, table, graph) for row, table, graph in zip(found, scores, cycle(graphs))]
 
 
-def sharpened_forward(graph: Dense, scores: Sequence[np.ndarray], beam: float) -> list[BestPath | None]:
-    """Traces back through forward(), which is a matrix product and far quicker than viterbi().
+def forward_pass(edges: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from emissions to forward scores, both float64 (frames, sequences, nodes). Paths start anywhere."""
+    hmm = _with_weights(edges, np.zeros(len(edges)), np.zeros(len(edges)), torch.float64)
 
-    With all weights raised to a high power, a sum over paths is all but their maximum, and what underflows is pruned.
-    """
-    power = _LOG_SMALLEST_DOUBLE / (_BEAM_MARGIN * beam)
-    hmm = _hmm([Dense(*(power * part for part in graph))], torch.float64)
-    emissions, into = _padded(scores).double().mul_(power), np.ascontiguousarray(hmm.edges.numpy().T)
-    with torch.inference_mode():
-        forward = hmm.forward(emissions=emissions).numpy()
-    return [
-        _checked(trace_back(sums, padded, into, _NEAR_TIE), table, graph) if np.isfinite(sums[-1, -1]) else None
-        for sums, padded, table in zip(forward, emissions.numpy(), scores, strict=True)
-    ]
+    @torch.inference_mode()
+    def forward(emissions: np.ndarray) -> np.ndarray:
+        return hmm.forward(emissions=torch.from_numpy(emissions).transpose(0, 1)).transpose(0, 1).numpy()
+
+    return forward
 
 
 def forward_backward(graph: Dense, scores: Sequence[np.ndarray]) -> Iterator[np.ndarray | None]:

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonetk.hmm.backends import BestPath, Task, node_scores
+from phonetk.hmm.backends import BestPath, Task
 from phonetk.hmm.graphs import Graph
 
 _RING_STEP = 16  # few ring sizes make for large batches
-_BLOCK_FRAMES = 64
 
 
 class Dense(NamedTuple):
@@ -35,14 +34,14 @@ class Dense(NamedTuple):
         return float(self.initial[path[0]] + self.edges[path[:-1], path[1:]].sum() + emitted)
 
 
-def is_windowed_chain(graph: Graph) -> bool:
-    """One node after another, each with a self-loop, and windows that only move forward."""
+def is_chain(graph: Graph) -> bool:
+    """One node after another, each with a self-loop. Any windows only move forward."""
     arcs = np.arange(2 * len(graph) - 1)
     return (
-        graph.windows is not None
-        and np.array_equal(graph.sources, arcs // 2)
+        np.array_equal(graph.sources, arcs // 2)
         and np.array_equal(graph.targets, (arcs + 1) // 2)
-        and bool((np.diff(graph.windows, axis=0) >= 0).all())
+        and bool(np.isfinite(graph.weights).all())
+        and (graph.windows is None or bool((np.diff(graph.windows, axis=0) >= 0).all()))
         and not np.isfinite(graph.initial[1:]).any()
         and not np.isfinite(graph.final[:-1]).any()
     )
@@ -78,19 +77,16 @@ def fold_into_ring(task: Task, size: int) -> Ring:
     """A windowed chain as a ring of `size` nodes, which its nodes take turns to use."""
     chain, frames = task.graph, task.scorer.frames
     assert chain.windows is not None
-    windows = chain.windows.copy()
-    windows[1:, 0] = np.maximum(windows[1:, 0], 1)
-    windows[:-1, 1] = np.minimum(windows[:-1, 1], frames - 1)
-    pinned = Task(chain.limited_to(windows), task.scorer)
+    first, last = np.clip(chain.windows.T, 0, frames)
+    first[1:], last[:-1] = np.maximum(first[1:], 1), np.minimum(last[:-1], frames - 1)
+    lengths = np.maximum(last - first, 0)
+    # Every pair of a node and a frame in its window.
+    node = np.repeat(np.arange(len(chain)), lengths)
+    frame = np.arange(len(node)) + np.repeat(first + lengths - np.cumsum(lengths), lengths)
+    states, column = np.unique(chain.states, return_inverse=True)
     stay, leave = chain.weights[0::2], chain.weights[1::2]
     scores = np.full((frames, size), -np.inf)
-    for start in range(0, frames, _BLOCK_FRAMES):
-        stop = min(start + _BLOCK_FRAMES, frames)
-        nodes = np.arange(np.searchsorted(windows[:, 1], start, "right"), np.searchsorted(windows[:, 0], stop))
-        block = node_scores(pinned, start, stop, nodes) + stay[nodes]
-        for lap in range(0, len(nodes), size):
-            slots = nodes[lap : lap + size] % size
-            scores[start:stop, slots] = np.maximum(scores[start:stop, slots], block[:, lap : lap + size])
+    scores[frame, node % size] = task.scorer.scores(0, frames, states)[frame, column[node]] + stay[node]
     edges = np.where(np.eye(size) + np.roll(np.eye(size), 1, axis=1), 0, -np.inf)
     constant = chain.initial[0] + leave.sum() - stay.sum() + chain.final[-1]
     return Ring(Dense(edges, np.zeros(size), np.zeros(size)), scores, float(constant))

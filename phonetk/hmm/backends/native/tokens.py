@@ -1,17 +1,15 @@
-"""The numba backend: sparse token passing that scores only the states that it can reach."""
-
-from collections.abc import Iterator, Sequence
+"""The best path through any graph, by sparse token passing that scores only the states that it can reach."""
 
 import numpy as np
 from numba import njit
 
 from phonetk.errors import PhonetkError
-from phonetk.hmm.backends import BestPath, Task, node_scores
+from phonetk.hmm.backends import BestPath, TableScorer, Task
 
 MAX_TOKENS = 2**28
 _USUAL_TOKENS = 2**21
-_LOOP_BLOCK = 1024
-_ALIGNMENT_BLOCK = 32
+_LONG_BLOCK = 1024
+_SHORT_BLOCK = 32
 _NO_WINDOWS = np.zeros((0, 2), np.int64)
 
 
@@ -122,11 +120,14 @@ def _forget_dead_ends(tokens: np.ndarray, count: int, used: int) -> int:
     return kept
 
 
-def _viterbi(task: Task, beam: float) -> BestPath | None:
+def pass_tokens(task: Task, beam: float) -> BestPath | None:
+    """The best path that stays within `beam` of each frame's best score."""
     graph, scorer = task
     size, frames = len(graph), scorer.frames
     windows = _NO_WINDOWS if graph.windows is None else graph.windows
-    block = _ALIGNMENT_BLOCK if graph.is_left_to_right else _LOOP_BLOCK
+    # A short block keeps few states in reach. Windows do that already, and a table has nothing to save.
+    saves_scoring = graph.is_left_to_right and graph.windows is None and not isinstance(scorer, TableScorer)
+    block = _SHORT_BLOCK if saves_scoring else _LONG_BLOCK
     column = np.empty(graph.states.max() + 1, np.int64)
     seen, offered, value = np.zeros(size, np.bool_), np.full(size, -np.inf), np.empty(size)
     origin, pending, active = np.empty((3, size), np.int64)
@@ -160,81 +161,3 @@ def _viterbi(task: Task, beam: float) -> BestPath | None:
     if not frames or not np.isfinite(totals.max()):
         return None
     return BestPath(_trace_back(tokens, used - count + int(totals.argmax()), frames), float(totals.max()))
-
-
-@njit(cache=True)
-def _spread(
-    values: np.ndarray, first_arc: np.ndarray, others: np.ndarray, weights: np.ndarray, factors: np.ndarray,
-    scaled: np.ndarray, out: np.ndarray,
-) -> None:  # fmt: skip
-    """out[n] = log of the sum over n's arcs of exp(values[other end] + weight), less max(values)."""
-    top = -np.inf
-    for value in values:
-        top = max(top, value)
-    for node in range(len(values)):
-        scaled[node] = np.exp(values[node] - top)
-    for node in range(len(values)):
-        arcs = range(np.uint64(first_arc[node]), np.uint64(first_arc[node + 1]))
-        total = 0.0
-        for arc in arcs:
-            total += scaled[np.uint64(others[arc])] * factors[arc]
-        if total > 1e-200:
-            out[node] = np.log(total)
-        else:  # too far below the best node for the quick sum, yet it may be the only way to the end
-            total = -np.inf
-            for arc in arcs:
-                total = np.logaddexp(total, values[others[arc]] + weights[arc])
-            out[node] = total - top
-
-
-@njit(cache=True)
-def _forward_backward(
-    scores: np.ndarray, initial: np.ndarray, final: np.ndarray,
-    incoming: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    outgoing: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray], result: np.ndarray,
-) -> bool:  # fmt: skip
-    frames, size = scores.shape
-    values, spread, scaled = np.empty(size), initial.copy(), np.empty(size)
-    for frame in range(frames):
-        for node in range(size):
-            result[frame, node] = values[node] = spread[node] + scores[frame, node]
-        _spread(values, *incoming, scaled, spread)
-    spread = final.copy()
-    for frame in range(frames - 1, -1, -1):
-        top, total = -np.inf, 0.0
-        for node in range(size):
-            top = max(top, result[frame, node] + spread[node])
-        for node in range(size):
-            scaled[node] = np.exp(result[frame, node] + spread[node] - top)
-            total += scaled[node]
-        if not total >= 1:
-            return False
-        for node in range(size):
-            result[frame, node] = scaled[node] / total
-            values[node] = spread[node] + scores[frame, node]
-        _spread(values, *outgoing, scaled, spread)
-    return frames > 0
-
-
-class NativeBackend:
-    """A Backend whose cost is that of the nodes within its beam."""
-
-    def best_paths(self, tasks: Sequence[Task], beam: float | None = None) -> list[BestPath | None]:
-        """As Backend.best_paths."""
-        beams = [np.inf] if beam is None else [beam, 4 * beam, 16 * beam, np.inf]
-        return [next(filter(None, (_viterbi(task, float(width)) for width in beams)), None) for task in tasks]
-
-    def posteriors(self, tasks: Sequence[Task]) -> Iterator[np.ndarray | None]:
-        """As Backend.posteriors."""
-        for task in tasks:
-            graph = task.graph
-            order = np.argsort(graph.targets, kind="stable")
-            first_in = np.searchsorted(graph.targets[order], np.arange(len(graph) + 1))
-            factors = np.exp(graph.weights)
-            incoming = first_in, graph.sources[order], graph.weights[order], factors[order]
-            outgoing = graph.first_arc, graph.targets, graph.weights, factors
-            scores = node_scores(task, 0, task.scorer.frames, np.arange(len(graph)))
-            result = np.empty(scores.shape, np.float32)
-            yield (
-                result if _forward_backward(scores, graph.initial, graph.final, incoming, outgoing, result) else None
-            )
