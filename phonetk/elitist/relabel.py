@@ -27,10 +27,11 @@ def relabel(labelled: Tokens, recognised: Tokens, targets: Collection[str]) -> t
     """
     (reference, demoted), (hypothesis, hypothesis_demoted) = labelled, recognised
     partner = warp(reference, hypothesis)
-    counts = np.zeros((2, len(COUNTS)), np.int64)
+    of_all, of_targets = [0] * len(COUNTS), [0] * len(COUNTS)
 
     def count(token: Segment, outcome: int) -> None:
-        counts[: 1 + (token.label in targets), outcome] += 1
+        of_all[outcome] += 1
+        of_targets[outcome] += token.label in targets
 
     flags = []
     for r, token in enumerate(reference):
@@ -44,7 +45,7 @@ def relabel(labelled: Tokens, recognised: Tokens, targets: Collection[str]) -> t
     for h, token in enumerate(hypothesis):
         if h not in paired and not hypothesis_demoted[h]:
             count(token, INSERTED)
-    return flags, counts
+    return flags, np.array([of_all, of_targets])
 
 
 def accuracy_terms(counts: np.ndarray) -> np.ndarray:

@@ -27,7 +27,8 @@ _BLOCK = 4096
 
 def broad_posteriors(posteriors: np.ndarray, labels: list[str], phones: PhoneSet) -> np.ndarray:
     """State posteriors summed to shape (frames, BROAD_CLASSES, STATES_PER_PHONE)."""
-    member = np.array([[label in phones.members(name) for name in BROAD_CLASSES] for label in labels], np.float32)
+    classes = [phones.members(name) for name in BROAD_CLASSES]
+    member = np.array([[label in members for members in classes] for label in labels], np.float32)
     summed = posteriors @ np.kron(member, np.eye(STATES_PER_PHONE, dtype=np.float32))
     return summed.reshape(len(posteriors), len(BROAD_CLASSES), STATES_PER_PHONE)
 

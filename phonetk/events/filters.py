@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
+from numpy.lib.stride_tricks import sliding_window_view
 
-from phonetk.features.transforms import splice
 from phonetk.segments import FINE_RATE
 
 PEAK_SPACING_MS = 20
@@ -37,7 +37,9 @@ def regression(
     counted, target = np.ones(len(stream), bool), np.zeros(len(stream))
     counted[np.clip(frames[:, None] + np.arange(1 - ignore_within, ignore_within), 0, len(stream) - 1)] = False
     counted[frames], target[frames] = True, 1
-    return splice(stream.astype(np.float64), range(-half_width, half_width + 1))[counted], target[counted]
+    padded, columns = np.pad(stream.astype(np.float64), ((half_width, half_width), (0, 0)), "edge"), stream.shape[1]
+    windows = sliding_window_view(padded.ravel(), (2 * half_width + 1) * columns)[::columns]
+    return windows[counted], target[counted]
 
 
 def normal_equations(windows: np.ndarray, target: np.ndarray) -> np.ndarray:

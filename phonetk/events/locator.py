@@ -1,11 +1,10 @@
-"""Moves a rough time to the millisecond where a burst, a voice onset or a phone boundary really is.
+"""Moves a rough time to the millisecond where a burst or a phone boundary really is.
 
 One network scores any moment. A kind of landmark is the sum of two of its outputs: for a boundary,
 one for the phone that ends and one for the phone that begins.
 """
 
-import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +14,8 @@ from phonetk.nets.network import Network, log_softmax
 from phonetk.segments import FINE_RATE, Segment
 
 EDGES = symmetric_edges(2, 4, 7, 11, 17, 26, 40, 60)
-BURST, VOICE_ONSET = (0, 1), (2, 3)
-_FIRST_PHONE_HEAD = 4
+BURST = (0, 1)
+_FIRST_PHONE_HEAD = 4  # stored models have two outputs before it that nothing reads
 _BLOCK = 128
 
 
@@ -30,19 +29,11 @@ def boundary_heads(sequence: np.ndarray) -> np.ndarray:
     return _FIRST_PHONE_HEAD + np.column_stack([2 * sequence[:-1], 2 * sequence[1:] + 1])
 
 
-def landmarks(
-    tokens: Sequence[Segment],
-    labels: Sequence[str],
-    bursts: np.ndarray,
-    stops: Collection[str],
-    voiced: Collection[str],
-) -> np.ndarray:
-    """Rows of (ms, head, head) to learn from. The rarer kinds are repeated."""
+def landmarks(tokens: Sequence[Segment], labels: Sequence[str], bursts: np.ndarray) -> np.ndarray:
+    """Rows of (ms, head, head) to learn from. Bursts, which are rarer, come twice."""
     heads = boundary_heads(np.array([labels.index(token.label) for token in tokens]))
     rows = [(token.start, *pair) for token, pair in zip(tokens[1:], heads, strict=True)]
     rows += [(time, *BURST) for time in bursts] * 2
-    pairs = itertools.pairwise(tokens)
-    rows += [(b.start, *VOICE_ONSET) for a, b in pairs if a.label in stops and b.label in voiced] * 3
     return np.round(np.array(rows).reshape(-1, 3) * [FINE_RATE, 1, 1]).astype(np.int64)
 
 

@@ -43,10 +43,11 @@ def read_ctm(path: Path) -> Labels:
 def format_ctm(utterance: str, segments: Iterable[Segment], decimals: int = 4) -> str:
     """One utterance's lines."""
     lines = []
-    for segment in segments:
-        start, end = round(segment.start, decimals), round(segment.end, decimals)
-        confidence = "" if segment.confidence is None else f" {segment.confidence:.6f}"
-        lines.append(f"{utterance} 1 {start:.{decimals}f} {end - start:.{decimals}f} {segment.label}{confidence}\n")
+    layout, unit = f"%s 1 %.{decimals}f %.{decimals}f %s%s\n", 10**decimals
+    for start, end, label, confidence in segments:
+        first, last = round(start * unit), round(end * unit)
+        ending = "" if confidence is None else f" {confidence:.6f}"
+        lines.append(layout % (utterance, first / unit, (last - first) / unit, label, ending))
     return "".join(lines)
 
 

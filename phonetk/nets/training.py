@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from phonetk.nets.network import PATCH_BANDS, PATCH_FRAMES, Convolution, Layer, Network, patch_starts
+from phonetk.nets.network import PATCH_BANDS, PATCH_FRAMES, POOLED_PATCHES, Convolution, Layer, Network, patch_starts
 from phonetk.precision import has_bfloat16
 from phonetk.settings import NetSettings
 
@@ -34,9 +34,16 @@ class _TrainableConvolution(torch.nn.Module):
         self.outputs = self.columns.shape[1] * _FILTERS
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        rows, strips = x.shape[1] - PATCH_FRAMES + 1, x[:, :, self.columns]
-        responses = self.filters(torch.cat([strips.narrow(1, tap, rows) for tap in range(PATCH_FRAMES)], dim=4))
-        pooled = self.norm(responses.amax(dim=2).flatten(0, 2)).relu_().view(len(x), rows, -1)
+        rows = x.shape[1] - PATCH_FRAMES + 1
+        # With a patch's frames next to each other in memory, every patch is one run of values.
+        strips = x[:, :, self.columns].permute(2, 0, 3, 1, 4).flatten(3)
+        patches = strips.unfold(3, PATCH_FRAMES * PATCH_BANDS, PATCH_BANDS).transpose(2, 3).contiguous()
+        # amax() gives the same, but its gradient costs as much as a whole layer.
+        as_image = self.filters(patches).view(1, POOLED_PATCHES, 1, -1).permute(0, 3, 1, 2)
+        responses = torch.nn.functional.max_pool2d(as_image, (POOLED_PATCHES, 1))
+        pooled = self.norm(responses.view(-1, _FILTERS)).relu_().view(len(x), rows, -1)
+        if x.shape[2] == self.bands:
+            return pooled
         return torch.cat([pooled, x.narrow(1, PATCH_FRAMES // 2, rows)[..., self.bands :]], dim=2)
 
 
@@ -86,6 +93,7 @@ class Trainable(torch.nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """To shape (examples, rows less the reach at both ends, outputs)."""
+        x = x.to(torch.bfloat16) if torch.is_autocast_enabled("cpu") else x
         x = self.front(x) if self.front else x
         for number, (taps, linear, norm) in enumerate(zip(self.offsets, self.hidden, self.norms, strict=True)):
             reach = max(taps)
@@ -93,7 +101,7 @@ class Trainable(torch.nn.Module):
             seen = torch.cat([x.narrow(1, reach + tap, rows) for tap in taps], dim=2) if reach else x
             y = norm(linear(seen).flatten(0, 1)).relu_().unflatten(0, (len(x), rows))
             # One mask for all rows of an example regularises as well and costs far less to draw.
-            mask = (torch.rand(len(x), 1, y.shape[2]) >= self.dropout) / (1 - self.dropout)
+            mask = (torch.rand(len(x), 1, y.shape[2]) >= self.dropout).to(y.dtype) / (1 - self.dropout)
             x = torch.addcmul(x.narrow(1, reach, rows), y, mask) if number else y * mask
         return self.output(x)
 
@@ -119,12 +127,13 @@ class Trainable(torch.nn.Module):
 def _orthogonal_step(matrix: Any, momentum: torch.Tensor, rate: float) -> None:
     """Muon's update, which needs half the steps that Adam does here.
 
-    torch.optim.Muon works in bfloat16, which is very slow on processors that lack it.
+    torch.optim.Muon always works in bfloat16, which is very slow on processors that lack it.
     """
     momentum.lerp_(matrix.grad, 0.1)
     direction = matrix.grad.lerp(momentum, 0.9)
     tall = direction.shape[0] > direction.shape[1]
     x = (direction.T if tall else direction) / (direction.norm() + 1e-7)
+    x = x.to(torch.bfloat16) if has_bfloat16() else x
     linear, cubic, quintic = _NEWTON_SCHULZ
     for _ in range(4):
         gram = x @ x.T
@@ -187,7 +196,9 @@ def train_network(
 
     def next_loss() -> torch.Tensor:
         inputs, targets = draw(rng)
-        return loss(net(torch.from_numpy((inputs - mean) / deviation)), torch.from_numpy(targets))
+        with quick_arithmetic():
+            outputs = net(torch.from_numpy((inputs - mean) / deviation))
+        return loss(outputs.float(), torch.from_numpy(targets))
 
     steps = min(max(round(settings.epochs * batches_per_epoch), _MIN_STEPS), settings.max_steps)
     optimise(net, next_loss, steps, settings.learning_rate)

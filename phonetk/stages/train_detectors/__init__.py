@@ -12,7 +12,7 @@ from phonetk.events.bursts import LONGEST_CLIP_MS, BurstDetector, Proposals, bro
 from phonetk.events.calibration import HeldOutPeaks, choose_threshold, fit_calibration
 from phonetk.events.contours import Contours
 from phonetk.events.filters import Filter
-from phonetk.events.landmarks.from_phones import SONORANTS
+from phonetk.events.landmarks.from_phones import SONORANTS as SONORANTS
 from phonetk.events.locator import Locator, landmarks
 from phonetk.events.targets import acoustic_onsets
 from phonetk.features.front_end import load_front_end
@@ -73,7 +73,7 @@ class _Job:
             Segment(t.start / copy.speed, t.end / copy.speed, t.label) for t in phones.for_training(utterance.phones())
         ]
         onsets = acoustic_onsets(utterance.burst_times(), utterance.stream()) / copy.speed
-        marks = landmarks(tokens, self.lang.labels, onsets, phones.members("stop"), phones.members(*SONORANTS))
+        marks = landmarks(tokens, self.lang.labels, onsets)
         return [
             contours.values.astype(np.float16),
             contours.level,
