@@ -17,12 +17,13 @@ from phonetk.errors import INPUT_ERRORS, PhonetkError, describe
 from phonetk.events.landmarks.model import LandmarkModel
 from phonetk.features.conditioning import conditioned
 from phonetk.io.files import real_path
+from phonetk.io.model_files import LANDMARKS, LEXICON, MODEL
 from phonetk.io.records import save_record
 from phonetk.model import Model, Segment
 from phonetk.model.corrections import Labelling, at_time
 from phonetk.model.excerpts import cut_out
-from phonetk.model.landmarks import LANDMARKS, load_landmarks
-from phonetk.model.package import LEXICON, MODEL, Package
+from phonetk.model.landmarks import load_landmarks
+from phonetk.model.package import Package
 from phonetk.model.speakers import channel_of
 from phonetk.phonetics.alphabets import is_pause, read_labels
 from phonetk.recogniser.any_language.examples import Labelled

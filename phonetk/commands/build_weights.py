@@ -11,10 +11,9 @@ from phonetk.corpora.downloads import PUBLIC_CORPORA
 from phonetk.errors import PhonetkError
 from phonetk.io.config import read_yaml
 from phonetk.io.files import real_path
+from phonetk.io.model_files import LANDMARKS, MODEL
 from phonetk.io.records import save_record
 from phonetk.jobs.pool import Jobs
-from phonetk.model.landmarks import LANDMARKS
-from phonetk.model.package import MODEL
 from phonetk.training.landmarks import build_landmark_model
 from phonetk.training.starter import World, build_starter
 from phonetk.training.world_speech import WorldSettings, world_speech

@@ -8,16 +8,18 @@ from phonetk.commands.output_folder import OutputFolder
 from phonetk.errors import PhonetkError
 from phonetk.hmm.gmm_hmm import GmmHmm
 from phonetk.io.data_dir import Utterance, read_data_dir
+from phonetk.io.model_files import LEXICON, MODEL
 from phonetk.io.records import load_record, record_kind
 from phonetk.jobs.lines import write_outputs
 from phonetk.jobs.pool import Jobs
-from phonetk.model.package import LEXICON, MODEL, Package, load_package
+from phonetk.model.package import Package, load_package
 from phonetk.recogniser.interface import PRODUCT_BACKEND, Recogniser
 from phonetk.text.lexicon import CMUDICT
 from phonetk.training.gmm_inference import align_gmm, decode_gmm
 from phonetk.training.gmm_passes import feature_stats
 from phonetk.training.package_inference import run_package
-from phonetk.training.sampling import shards_with_spectra, speaker_shards
+from phonetk.training.sampling import speaker_shards
+from phonetk.training.speaker_spectra import shards_with_spectra
 
 FILES = {
     "hypothesis": "hyp.ctm",

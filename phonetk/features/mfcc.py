@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy as np
-import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from phonetk.errors import PhonetkError
@@ -30,8 +29,8 @@ def frame_count(samples: int, rate: int = SAMPLE_RATE) -> int:
 
 
 @cache
-def _povey_window(size: int) -> np.ndarray:
-    return (INT16_SCALE * np.hanning(size) ** 0.85).astype(np.float32)
+def _povey_window(size: int, gain: float) -> np.ndarray:
+    return (gain * np.hanning(size) ** 0.85).astype(np.float32)
 
 
 @cache
@@ -51,13 +50,15 @@ def _liftered_dct(bins: int, cepstra: int) -> np.ndarray:
     if cepstra > bins:
         raise PhonetkError(f"{cepstra} cepstra need at least as many mel bins, not {bins}")
     lifter = 1 + _LIFTER / 2 * np.sin(np.pi * np.arange(cepstra) / _LIFTER)
-    return (scipy.fft.dct(np.eye(bins), norm="ortho")[:, :cepstra] * lifter).astype(np.float32)
+    cosines = np.sqrt(2 / bins) * np.cos(np.pi / bins * np.outer(np.arange(bins) + 0.5, np.arange(cepstra)))
+    cosines[:, 0] = np.sqrt(1 / bins)
+    return (cosines * lifter).astype(np.float32)
 
 
 def log_mel(samples: np.ndarray, bins: int, low: float = 20, high: float = 0, rate: int = SAMPLE_RATE) -> np.ndarray:
     """Float32 samples in [-1, 1] to (frames, bins) natural-log energies on Kaldi's 16-bit scale."""
     size, shift, fft_size = _geometry(rate)
-    banks, window = _mel_banks(bins, low, high, rate), _povey_window(size)
+    banks, window = _mel_banks(bins, low, high, rate), _povey_window(size, INT16_SCALE * fft_size)
     energies = np.empty((frame_count(len(samples), rate), bins), np.float32)
     padded = np.zeros((min(_BLOCK_FRAMES, len(energies)), fft_size), np.float32)
     averager = np.full(size, (1 - _PREEMPHASIS) / size, np.float32)
@@ -70,7 +71,9 @@ def log_mel(samples: np.ndarray, bins: int, low: float = 20, high: float = 0, ra
         offsets = np.einsum("ij,j->i", sliding_window_view(block, size)[::shift], averager)
         frames = sliding_window_view(emphasised, size)[::shift] - offsets[:, None]
         np.multiply(frames, window, out=padded[:count, :size])
-        parts = scipy.fft.rfft(padded[:count]).view(np.float32)
+        # scipy.fft is slow to import, and numpy stays in float32 only if it divides by the size, which the window
+        # undoes.
+        parts = np.fft.rfft(padded[:count], norm="forward").view(np.float32)
         np.matmul(np.square(parts, out=parts), banks, out=energies[first : first + count])
     return np.log(np.maximum(energies, _EPSILON, out=energies), out=energies)
 

@@ -92,14 +92,16 @@ class Encoder:
         return self._weights[f"{name}.weight"], self._weights.get(f"{name}.bias")
 
     def _layer(self, x: Any, name: str) -> Any:
-        from torch.nn.functional import gelu, layer_norm, linear, scaled_dot_product_attention
+        from torch.nn.functional import gelu, layer_norm, linear
 
         normal = layer_norm(x.to(self._dtype), [self.width], *self._of(f"{name}.self_attn_layer_norm"))
         queries, keys, values = (
-            linear(normal, *self._of(f"{name}.self_attn.{part}_proj")).view(1, len(x), -1, _HEAD_WIDTH).transpose(1, 2)
+            linear(normal, *self._of(f"{name}.self_attn.{part}_proj")).view(len(x), -1, _HEAD_WIDTH).transpose(0, 1)
             for part in "qkv"
         )
-        attended = scaled_dot_product_attention(queries, keys, values).transpose(1, 2).reshape(x.shape)
+        # torch's own attention takes twice as long in bfloat16.
+        shares = ((queries * _HEAD_WIDTH**-0.5) @ keys.mT).softmax(dim=2)
+        attended = (shares @ values).transpose(0, 1).reshape(x.shape)
         x = x + linear(attended, *self._of(f"{name}.self_attn.out_proj"))
         normal = layer_norm(x.to(self._dtype), [self.width], *self._of(f"{name}.final_layer_norm"))
         return x + linear(gelu(linear(normal, *self._of(f"{name}.fc1"))), *self._of(f"{name}.fc2"))

@@ -20,6 +20,7 @@ from phonetk.events.landmarks.model import (
     burst_scores,
     find_bursts,
 )
+from phonetk.events.landmarks.spectra import landmark_spectra
 from phonetk.events.peaks import Peaks
 from phonetk.events.stop import Stop
 from phonetk.events.transitions import transition_peaks
@@ -81,6 +82,10 @@ class Analysis:
         return conditioned(self.samples)
 
     @cached_property
+    def _spectra(self) -> np.ndarray:
+        return landmark_spectra(self.conditioned)
+
+    @cached_property
     def hearing(self) -> Hearing:
         """The recogniser's scores."""
         if self.heard:
@@ -93,7 +98,7 @@ class Analysis:
             )
             embedding = features[:, acoustics.cepstra :]
         hearing = acoustics.recogniser.hear(
-            Speech(self.conditioned, self.speaker_spectra, embedding), self.inventory.heard_as
+            Speech(self.conditioned, self.speaker_spectra, embedding, lambda: self._spectra), self.inventory.heard_as
         )
         self.step()
         return hearing
@@ -133,7 +138,7 @@ class Analysis:
 
     @cached_property
     def _evidence(self) -> Evidence:
-        evidence = self.landmarks.evidence(self.conditioned)
+        evidence = Evidence(self.landmarks.network(self._spectra), 0.0)
         self.step()
         return evidence
 

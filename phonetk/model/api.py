@@ -12,6 +12,7 @@ import numpy as np
 
 from phonetk.errors import PhonetkError
 from phonetk.io.files import composed, read_text
+from phonetk.io.model_files import MODEL
 from phonetk.io.textgrid import TextGrid, read_textgrid
 from phonetk.measures.praat import VoiceSettings
 from phonetk.model.annotating import GivenTiers, annotated
@@ -25,7 +26,7 @@ from phonetk.model.inventory import Inventory, read_inventory
 from phonetk.model.landmarks import SHIPPED, load_landmarks
 from phonetk.model.listener import Listener, Mapper, no_progress
 from phonetk.model.measuring import Measures, measured, pitch_samples
-from phonetk.model.package import MODEL, Package, load_package
+from phonetk.model.package import Package, load_package
 from phonetk.model.pronouncing import Pronouncer
 from phonetk.model.records import Annotation
 from phonetk.model.selecting import Selection, select

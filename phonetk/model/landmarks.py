@@ -4,9 +4,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from phonetk.events.landmarks.model import LandmarkModel
+from phonetk.io.model_files import LANDMARKS
 from phonetk.io.records import load_record
 
-LANDMARKS = "landmarks.safetensors"
 SHIPPED = Path(__file__).resolve().parents[1] / "weights"
 
 

@@ -15,9 +15,6 @@ from phonetk.recogniser.hybrid import HybridRecogniser
 from phonetk.recogniser.interface import Recogniser
 from phonetk.settings import FeatureSettings
 
-MODEL = "model.safetensors"
-LEXICON = "lexicon.txt"
-
 # Each kind of recogniser that a package may hold, under the name that is stored with it.
 RECOGNISERS: dict[str, Any] = {"hybrid": HybridRecogniser, "any-language": AnyLanguageRecogniser}
 

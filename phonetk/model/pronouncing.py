@@ -14,9 +14,10 @@ from phonetk.errors import PhonetkError
 from phonetk.hmm.graphs import Pronunciation
 from phonetk.hmm.transcripts import Speller
 from phonetk.io.files import composed
+from phonetk.io.model_files import LEXICON
 from phonetk.languages import primary
 from phonetk.model.inventory import Inventory
-from phonetk.model.package import LEXICON, Package
+from phonetk.model.package import Package
 from phonetk.phonetics.alphabets import UNKNOWN_SPEECH, Alphabet, is_pause
 from phonetk.phonetics.ipa import read_sounds, split_ipa
 from phonetk.phonetics.respelling import approximated, in_ipa, respelt

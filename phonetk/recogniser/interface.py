@@ -1,6 +1,6 @@
 """What the rest of phonetk asks of a recogniser: audio and a list of phones in, scores out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -21,11 +21,13 @@ class Speech:
     """`samples` are conditioned, at 16 kHz. `speaker_spectra` are from `pooled_spectra`, if the speaker is known.
 
     `embedding` (frames, columns) holds the front end's columns past its cepstra; most front ends have none.
+    `spectra`, if given, returns the samples' `landmark_spectra`, which the caller needs too.
     """
 
     samples: np.ndarray
     speaker_spectra: np.ndarray | None
     embedding: np.ndarray
+    spectra: Callable[[], np.ndarray] | None = None
 
 
 @dataclass(frozen=True)

@@ -72,11 +72,12 @@ def roc(rows: np.ndarray) -> Roc:
     """The curve of rows from `match_peaks`."""
     counts = np.bincount(rows[:, KIND].astype(int), minlength=4)
     events = max(counts[HIT] + counts[MISSED], 1)
-    peaks = rows[rows[:, KIND] <= FALSE]
-    peaks = peaks[np.argsort(-peaks[:, SCORE], kind="stable")]
-    last = np.flatnonzero(np.diff(peaks[:, SCORE], append=-np.inf))
-    hits, false = (np.append(0, np.cumsum(peaks[:, KIND] == kind)[last]) for kind in (HIT, FALSE))
-    thresholds = np.append(np.inf, peaks[last, SCORE])
+    scores = np.sort(rows[:, SCORE][rows[:, KIND] <= FALSE])[::-1]
+    last = np.flatnonzero(np.diff(scores, append=-np.inf))
+    thresholds = np.append(np.inf, scores[last])
+    hit_scores = np.sort(rows[:, SCORE][rows[:, KIND] == HIT])
+    hits = np.append(0, len(hit_scores) - np.searchsorted(hit_scores, scores[last]))
+    false = np.append(0, last + 1) - hits
     return Roc(thresholds, 100 - 100 * hits / events, 100 * false / max(counts[OTHER], 1), 100 * false / events)
 
 

@@ -12,10 +12,11 @@ from phonetk.events.bursts import BurstDetector
 from phonetk.events.locator import Locator
 from phonetk.hmm.gmm_hmm import GmmHmm
 from phonetk.hmm.paths import token_bounds, token_phones
+from phonetk.io.model_files import LEXICON, MODEL
 from phonetk.io.records import load_record, save_record
 from phonetk.jobs.checkpoints import checkpoint
 from phonetk.jobs.shards import subset
-from phonetk.model.package import LEXICON, MODEL, Acoustics, Language, Package
+from phonetk.model.package import Acoustics, Language, Package
 from phonetk.recogniser.hybrid import HybridRecogniser
 from phonetk.scoring.time_alignment import correct_tokens
 from phonetk.text.lexicon import CMUDICT, load_lexicon, without_stress, write_lexicon
@@ -23,11 +24,11 @@ from phonetk.training.package_inference import analyse
 from phonetk.training.sampling import (
     FoldedShard,
     sample_ids,
-    shards_with_spectra,
     training_folds,
     utterances_of,
     with_folds,
 )
+from phonetk.training.speaker_spectra import shards_with_spectra
 from phonetk.workdir import layout
 from phonetk.workdir.lang import Lang
 from phonetk.workdir.running import Stage

@@ -6,15 +6,16 @@ from pathlib import Path
 
 from phonetk.events.filters import Filter
 from phonetk.hmm.gmm_hmm import GmmHmm
+from phonetk.io.model_files import MODEL
 from phonetk.io.records import load_record
 from phonetk.jobs.lines import Lines, resumable, write_outputs
 from phonetk.jobs.shards import Shard
-from phonetk.model.package import MODEL
 from phonetk.recogniser.interface import PRODUCT_BACKEND
 from phonetk.training.gmm_inference import align_gmm, decode_gmm
 from phonetk.training.gmm_passes import feature_stats
 from phonetk.training.package_inference import run_filters, run_package
-from phonetk.training.sampling import shards_with_spectra, speaker_shards
+from phonetk.training.sampling import speaker_shards
+from phonetk.training.speaker_spectra import shards_with_spectra
 from phonetk.workdir import layout
 from phonetk.workdir.lang import Lang
 from phonetk.workdir.running import Stage

@@ -16,11 +16,11 @@ from phonetk.hmm.gmm_hmm import GmmHmm
 from phonetk.hmm.paths import path_segments, token_phones, with_phones
 from phonetk.io.ctm import format_ctm
 from phonetk.io.files import atomic
+from phonetk.io.model_files import MODEL
 from phonetk.io.records import load_record, save_record
 from phonetk.io.tsv import Cell, Table, write_tsv
 from phonetk.jobs.checkpoints import checkpoint
 from phonetk.jobs.shards import Shard, subset
-from phonetk.model.package import MODEL
 from phonetk.phonetics.phone_set import demotion_mark
 from phonetk.training.from_scratch import mixture_settings, train_afresh
 from phonetk.training.gmm_passes import (

@@ -18,15 +18,12 @@ from phonetk.hmm.scorers import SelectiveScorer
 from phonetk.hmm.search import states_of
 from phonetk.io.data_dir import Utterance
 from phonetk.io.files import write_pairs
+from phonetk.io.model_files import LEXICON
 from phonetk.io.records import save_record
 from phonetk.io.tables import write_ark
 from phonetk.jobs.lines import write_outputs
 from phonetk.jobs.pool import Jobs
 from phonetk.jobs.shards import Shard, subset
-from phonetk.model.analysis import Analysis
-from phonetk.model.api import STARTER, Model
-from phonetk.model.inventory import Inventory
-from phonetk.model.package import LEXICON
 from phonetk.phonetics.alphabets import PAUSE
 from phonetk.settings import HmmSettings, Schedule
 from phonetk.training.from_scratch import train_afresh
@@ -68,6 +65,10 @@ def _first_states(lang: Lang, from_labels: bool, shard: Shard) -> list[np.ndarra
 
 def _starters_states(lang: Lang, shard: Shard) -> list[np.ndarray]:
     """Own phone times where there are any, and the starter's alignment elsewhere."""
+    from phonetk.model.analysis import Analysis
+    from phonetk.model.api import STARTER, Model
+    from phonetk.model.inventory import Inventory
+
     starter, reading = Model.load(STARTER).package, lang.phones.read(lang.labels)
     heard_as = [reading.phones[label].ipa if label in reading.phones else PAUSE for label in lang.labels]
     inventory = Inventory(lang.labels, heard_as, lang.phones)

@@ -11,10 +11,10 @@ from phonetk.features.conditioning import conditioned
 from phonetk.hmm.gmm_hmm import GmmHmm
 from phonetk.hmm.graphs import estimate_bigram
 from phonetk.io.data_dir import Utterance
+from phonetk.io.model_files import MODEL
 from phonetk.io.records import load_record, save_record
 from phonetk.jobs.checkpoints import checkpoint
 from phonetk.jobs.shards import subset
-from phonetk.model.package import MODEL
 from phonetk.nets.network import Network
 from phonetk.phonetics.phone_set import PhoneSet
 from phonetk.recogniser.hybrid import HybridRecogniser
@@ -27,11 +27,11 @@ from phonetk.training.sampling import (
     FoldedShard,
     minutes_of,
     sample_ids,
-    shards_with_spectra,
     training_folds,
     utterances_of,
     with_folds,
 )
+from phonetk.training.speaker_spectra import shards_with_spectra
 from phonetk.training.tuning import grid_errors, tuned
 from phonetk.workdir import layout
 from phonetk.workdir.lang import Lang

@@ -13,12 +13,13 @@ from phonetk.hmm.search import states_of
 from phonetk.hmm.transcripts import Speller, token_words, word_segments
 from phonetk.io.ctm import format_ctm, format_events
 from phonetk.io.data_dir import Utterance
+from phonetk.io.model_files import MODEL
 from phonetk.jobs.lines import Lines, no_lines
 from phonetk.jobs.shards import Shard
 from phonetk.model.analysis import Analysis
 from phonetk.model.inventory import Inventory
 from phonetk.model.landmarks import load_landmarks
-from phonetk.model.package import MODEL, Acoustics, load_package
+from phonetk.model.package import Acoustics, load_package
 from phonetk.recogniser.interface import PRODUCT_BACKEND, Recogniser
 from phonetk.segments import FINE_RATE
 from phonetk.settings import Transition

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ import numpy as np
 from phonetk.io.data_dir import Utterance
 from phonetk.jobs.pool import Jobs
 from phonetk.jobs.shards import Shard, make_shards
-from phonetk.recogniser.speaker import pooled_spectra, spectrum_of
 from phonetk.workdir.lang import Lang
 
 _ENOUGH_GMM_SHARDS = 8  # each has statistics as large as the model, and is one batch for pomegranate
@@ -34,21 +32,6 @@ def speaker_shards(
         for speaker, stats in part.items():
             totals[speaker] = totals.get(speaker, 0) + stats
     return [replace(shard, speakers={u.speaker: totals[u.speaker] for u in shard.utterances}) for shard in shards]
-
-
-def _spectra(shard: Shard) -> list[np.ndarray]:
-    return [spectrum_of(utterance.samples()) for utterance in shard.utterances]
-
-
-def shards_with_spectra(utterances: Sequence[Utterance], jobs: Jobs) -> list[Shard]:
-    """Shards that carry each speaker's mean spectra, for the product's recogniser."""
-    shards = make_shards(utterances)
-    measured = chain.from_iterable(jobs.map(_spectra, shards, "speaker statistics"))
-    by_speaker: dict[str, list[np.ndarray]] = {}
-    for utterance, spectrum in zip(utterances, measured, strict=True):
-        by_speaker.setdefault(utterance.speaker, []).append(spectrum)
-    pooled = {speaker: pooled_spectra(np.array(spectra)) for speaker, spectra in by_speaker.items()}
-    return [replace(shard, speakers={u.speaker: pooled[u.speaker] for u in shard.utterances}) for shard in shards]
 
 
 def utterances_of(shards: Sequence[Shard]) -> list[Utterance]:

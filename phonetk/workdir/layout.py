@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from phonetk.model.package import LEXICON, MODEL
+from phonetk.io.model_files import LEXICON, MODEL
 
 DATA = Path("data")
 ABOUT = DATA / "about.txt"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonetk.events.landmarks.spectra import STEP
+from phonetk.events.landmarks.spectra import STEP, landmark_spectra
 from phonetk.features.augment import Condition
 from phonetk.features.conditioning import conditioned
 from phonetk.features.degrading import degraded
@@ -77,7 +77,8 @@ def _trimmed(utterance: Labelled, rng: np.random.Generator) -> Labelled:
 def _example(utterance: Labelled, numbers: dict[str, int], language: int, rng: np.random.Generator) -> Examples:
     speed = round(float(np.exp(rng.uniform(-_SPEED_RANGE, _SPEED_RANGE))), 2)
     samples = Condition(speed).apply(utterance.samples, rng)
-    inputs = Inputs.of(conditioned(degraded(samples, rng) if rng.random() < _DEGRADED_SHARE else samples))
+    heard = conditioned(degraded(samples, rng) if rng.random() < _DEGRADED_SHARE else samples)
+    inputs = Inputs.of(heard, landmark_spectra(heard))
     frames = len(inputs.fine)
     centres, state = (
         FRAME_ORIGIN + FRAME_SHIFT * (np.arange(frames) + 0.5),

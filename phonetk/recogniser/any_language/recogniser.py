@@ -33,11 +33,10 @@ class Inputs:
     fine: np.ndarray
 
     @staticmethod
-    def of(samples: np.ndarray) -> "Inputs":
-        """From conditioned samples. The frames are padded to an even number."""
+    def of(samples: np.ndarray, spectra: np.ndarray) -> "Inputs":
+        """From conditioned samples and their `landmark_spectra`. The frames are padded to an even number."""
         pairs = -(-frame_count(len(samples)) // 2)
-        spectra = landmark_spectra(samples)[_FIRST_FINE_ROW:]
-        spectra = np.pad(spectra, [(0, 2 * BOUNDARY_STEPS), (0, 0)])[: 2 * pairs * BOUNDARY_STEPS]
+        spectra = np.pad(spectra[_FIRST_FINE_ROW:], [(0, 2 * BOUNDARY_STEPS), (0, 0)])[: 2 * pairs * BOUNDARY_STEPS]
         # The encoder's row n + 1 is centred between frames 2n and 2n + 1.
         encoded = load_encoder(ENCODER, LAYERS)(samples)[1 : pairs + 1]
         return Inputs(encoded, spectra.reshape(2 * pairs, BOUNDARY_STEPS * spectra.shape[1]))
@@ -99,15 +98,16 @@ class AnyLanguageRecogniser:
             boundaries=self.boundary_weight * outputs[:, :BOUNDARY_STEPS],
         )
 
-    def outputs(self, samples: np.ndarray) -> np.ndarray:
-        """Shape (frames, BOUNDARY_STEPS + embedding), from conditioned samples."""
-        inputs = Inputs.of(samples)
+    def outputs(self, speech: Speech) -> np.ndarray:
+        """Shape (frames, BOUNDARY_STEPS + embedding)."""
+        samples = speech.samples
+        inputs = Inputs.of(samples, speech.spectra() if speech.spectra else landmark_spectra(samples))
         reduced = np.repeat(self.heads.reduction(inputs.encoded), 2, axis=0)
         return self.heads.frames(np.hstack([reduced, inputs.fine]))[: frame_count(len(samples))]
 
     def hear(self, speech: Speech, labels: Sequence[str]) -> Hearing:
         """Scores for any phones in IPA. It needs to know nothing of the speaker."""
-        return self.hear_outputs(self.outputs(speech.samples), labels)
+        return self.hear_outputs(self.outputs(speech), labels)
 
 
 def stay_probabilities(labels: Sequence[str]) -> np.ndarray:

@@ -7,7 +7,7 @@ from pathlib import Path
 from phonetk.corpora import downloads
 from phonetk.errors import PhonetkError
 from phonetk.io.files import real_path, write_text
-from phonetk.model.package import LEXICON
+from phonetk.io.model_files import LEXICON
 from phonetk.stages.prepare_data.data_dirs import prepare_data
 from phonetk.workdir import layout
 from phonetk.workdir.running import Stage

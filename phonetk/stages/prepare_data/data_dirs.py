@@ -17,9 +17,9 @@ from phonetk.io.ctm import format_ctm
 from phonetk.io.data_dir import BURSTS, PHONES, SOME_PHONES, write_tables
 from phonetk.io.files import write_text
 from phonetk.io.line_index import LineSpan, index_lines
+from phonetk.io.model_files import LEXICON
 from phonetk.io.tsv import Table, write_tsv
 from phonetk.jobs.lines import Lines, write_outputs
-from phonetk.model.package import LEXICON
 from phonetk.phonetics.phone_set import PhoneSet
 from phonetk.segments import SAMPLE_RATE, Segment
 from phonetk.settings import CorpusSettings, Settings
