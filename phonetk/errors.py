@@ -32,3 +32,9 @@ def describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     return " ".join(str(error).split("\n"))
+
+
+def describe_for(file: object, error: Exception) -> str:
+    """The same, sure to name the file that was being worked on."""
+    message = describe(error)
+    return message if str(file) in message else f"{file}: {message}"

@@ -13,7 +13,7 @@ from phonetk.commands.batch import Batch
 from phonetk.commands.measure import Reading
 from phonetk.commands.output_folder import OutputFolder
 from phonetk.commands.textgrids import pair_textgrids
-from phonetk.errors import INPUT_ERRORS, PhonetkError, describe
+from phonetk.errors import INPUT_ERRORS, PhonetkError, describe_for
 from phonetk.events.landmarks.model import LandmarkModel
 from phonetk.features.conditioning import conditioned
 from phonetk.io.files import real_path
@@ -24,7 +24,7 @@ from phonetk.model.corrections import Labelling, at_time
 from phonetk.model.excerpts import cut_out
 from phonetk.model.landmarks import load_landmarks
 from phonetk.model.package import Package
-from phonetk.model.speakers import channel_of
+from phonetk.model.speakers import channels_of
 from phonetk.phonetics.alphabets import is_pause, read_labels
 from phonetk.recogniser.any_language.examples import Labelled
 from phonetk.recogniser.interface import Recogniser
@@ -70,8 +70,7 @@ class _Marks:
     def _add_phones(self, file: Path, labelling: Labelling, speaker: str, channel: int | None) -> None:
         """Once a person has corrected one of our phones, the whole tier counts as checked."""
         is_corrected = any(token.source == "corrected" for token in labelling.tokens)
-        ours = [Segment(token.start, token.end, token.phone) for token in labelling.tokens if is_corrected]
-        segments = labelling.phones.labelled if labelling.phones else ours
+        segments = labelling.segments if labelling.phones or is_corrected else []
         reading = read_labels({segment.label for segment in segments}, self.model.alphabet)
         known = {*reading.phones, *(label for label, kind in reading.classes.items() if kind == "closure")}
         found = list(
@@ -101,14 +100,7 @@ class _Marks:
 
     def add(self, file: Path, speaker: str, reading: Reading) -> None:
         labellings = reading.labellings(speaker, self.model.language)
-        for labelling in labellings:
-            turns = (
-                labelling.phones.labelled
-                if labelling.phones
-                else [Segment(t.start, t.end, t.phone) for t in labelling.tokens]
-            )
-            turns = [turn for turn in turns if not is_pause(turn.label)]
-            channel = self.model.channel or (channel_of(file, turns) if len(labellings) > 1 and turns else None)
+        for labelling, channel in zip(labellings, channels_of(file, labellings, self.model.channel), strict=True):
             self._add_phones(file, labelling, labelling.speaker or speaker, channel)
             self._add_stops(file, labelling, labelling.speaker or speaker, channel)
 
@@ -166,7 +158,7 @@ def adapt(batch: Batch, textgrids: Path | None, reading: Reading) -> int:
         try:
             marks.add(file, batch.speaker_name(file), replace(reading, paired=pairs.get(file)))
         except INPUT_ERRORS as error:
-            batch.failures.append(message if str(file) in (message := describe(error)) else f"{file}: {message}")
+            batch.failures.append(describe_for(file, error))
     for message in batch.failures:
         log.error("%s", message)
     if len(marks.speech) < _FEWEST_STRETCHES and len(marks.vots) < _FEWEST_STOPS:

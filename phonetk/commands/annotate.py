@@ -19,7 +19,7 @@ from phonetk.model import Annotation, Event, Model, Token
 from phonetk.model.corrections import Written
 from phonetk.model.records import Word
 from phonetk.segments import Segment
-from phonetk.text.transcript_files import read_tracks, speakers_tracks, tracks_in_tiers
+from phonetk.text.transcript_files import TRANSCRIPT_SUFFIXES, read_tracks, speakers_tracks, tracks_in_tiers
 from phonetk.text.turns import Turn
 
 TOKENS, EVENTS, WORDS, UNKNOWN_WORDS = "tokens.tsv", "events.tsv", "words.tsv", "unknown_words.txt"
@@ -86,9 +86,9 @@ class Aligning:
         if given.grid or given.tiers(self.tiers):
             assert given.grid
             yield tracks_in_tiers(given.grid, self.tiers, given.grid_path)
-        for suffixes in () if self.tiers else ((".txt", ".lab"), (), (".eaf",), (".srt",), (".vtt",)):
-            if not suffixes and given.grid:
-                yield speakers_tracks(given.grid)
+        for suffixes in () if self.tiers else TRANSCRIPT_SUFFIXES:
+            if suffixes == (".TextGrid",):
+                yield speakers_tracks(given.grid) if given.grid else []
             elif path := beside(given.item.audio, *suffixes):
                 yield read_tracks(path, language)
 

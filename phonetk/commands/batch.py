@@ -15,7 +15,7 @@ from phonetk.commands.catalogue import Catalogue, Entry, Output
 from phonetk.commands.output_folder import PRIVATE, OutputFolder, short_key
 from phonetk.commands.resuming import Progress
 from phonetk.corpora.pairing import one_per_name
-from phonetk.errors import INPUT_ERRORS, PhonetkError, describe
+from phonetk.errors import INPUT_ERRORS, PhonetkError, describe, describe_for
 from phonetk.io.files import files_under, real_path
 from phonetk.io.progress import progress_bar
 from phonetk.io.tsv import Cell
@@ -108,17 +108,12 @@ def _attempt(
 ) -> list[Result | PhonetkError]:
     results: list[Result | PhonetkError] = []
     with progress_bar(len(tasks) * (ANALYSIS_STEPS + 1), tasks[0][1].audio.name, shown=helpers is not None) as bar:
+        model = replace(load_model(options), progress=bar.update, mapper=helpers.stream if helpers else map)
         for work, item in tasks:
             try:
-                results.append(
-                    work(
-                        replace(load_model(options), progress=bar.update, mapper=helpers.stream if helpers else map),
-                        item,
-                    )
-                )
+                results.append(work(model, item))
             except INPUT_ERRORS as error:
-                message = describe(error)
-                results.append(PhonetkError(message if str(item.audio) in message else f"{item.audio}: {message}"))
+                results.append(PhonetkError(describe_for(item.audio, error)))
             bar.update()
     return results
 
@@ -174,7 +169,7 @@ class Batch:
 
     def _speakers(self, files: list[Path], jobs: Jobs) -> list[Speaker]:
         if self.speakers == "file":
-            return [Speaker(file.stem) for file in files]
+            return [Speaker(self.speaker_name(file)) for file in files]
         folders = [Path(os.path.abspath(file)).parent for file in files]
         groups: dict[Path, list[Path]] = {}
         for folder, file in zip(folders, files, strict=True):
@@ -183,7 +178,9 @@ class Batch:
         shared = {folder: group for folder, group in groups.items() if len(group) > 1 and needed}
         measured = jobs.map(partial(_speaker_spectra, self.options.channel), list(shared.values()), "speakers")
         spectra = dict(zip(shared, measured, strict=True))
-        return [Speaker(folder.name, spectra.get(folder)) for folder in folders]
+        return [
+            Speaker(self.speaker_name(file), spectra.get(folder)) for file, folder in zip(files, folders, strict=True)
+        ]
 
     def _results(
         self, items: list[Item], work_for: Callable[[Path], Work], jobs: Jobs

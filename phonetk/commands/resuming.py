@@ -2,14 +2,14 @@
 
 import hashlib
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from phonetk.commands.output_folder import OutputFolder, short_key
 from phonetk.io.files import beside, real_path
-
-_COMPANIONS = (".TextGrid", ".txt", ".lab", ".eaf", ".srt", ".vtt")
+from phonetk.text.transcript_files import TRANSCRIPT_SUFFIXES
 
 
 def state_of(paths: Iterable[Path | None]) -> str:
@@ -32,7 +32,7 @@ class Progress:
     def key(self, audio: Path, speaker_spectra: np.ndarray | None) -> str:
         """Of a recording, its transcripts and its speaker, as they are now."""
         speaker = "" if speaker_spectra is None else hashlib.sha256(speaker_spectra.tobytes()).hexdigest()
-        files = [audio, *(beside(audio, suffix) for suffix in _COMPANIONS)]
+        files = [audio, *(beside(audio, suffix) for suffix in chain(*TRANSCRIPT_SUFFIXES))]
         return short_key(f"{self._command} {state_of(files)} {speaker}")
 
     def has(self, key: str) -> bool:

@@ -18,7 +18,7 @@ from phonetk.io.files import read_text, real_path, write_text
 from phonetk.model.corrections import Labelling, at_time
 from phonetk.model.excerpts import cut_out
 from phonetk.model.inputs import rate_of
-from phonetk.model.speakers import channel_of
+from phonetk.model.speakers import channels_of
 from phonetk.phonetics.alphabets import is_pause
 from phonetk.segments import Segment
 
@@ -72,9 +72,7 @@ def _doubts_in(folder: OutputFolder, entry: Entry, paired: Paired, wanted: Wante
     audio = Path(entry.path) if Path(entry.path).exists() else folder.root / entry.relative
     audio.stat()
     labellings = paired.read("", None).labellings()
-    for labelling in labellings:
-        turns = [Segment(token.start, token.end, "") for token in labelling.tokens if not is_pause(token.phone)]
-        channel = channel_of(audio, turns) if len(labellings) > 1 and turns else None
+    for labelling, channel in zip(labellings, channels_of(audio, labellings), strict=True):
         for kind, confidence, what, span, tier in _candidates(labelling):
             is_wanted = kind in wanted.kinds and (not wanted.phones or span.label in wanted.phones)
             if is_wanted and confidence < wanted.below and not at_time(labelling.rejected, (span.start + span.end) / 2):

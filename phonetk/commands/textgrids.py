@@ -1,7 +1,7 @@
 """Which TextGrid stands for a recording, and the hidden copy of what the model wrote into it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,11 +54,10 @@ def _recorded(files: Sequence[Path], root: Path) -> dict[Path, Paired]:
     return {file: paired for file, paired in found if paired}
 
 
-def _by_relative_path(file: Path, given: Sequence[Path], textgrids: Path) -> Path | None:
+def _by_relative_path(file: Path, given: Collection[Path], textgrids: Path) -> Path | None:
+    """`given` are absolute."""
     absolute = Path(os.path.abspath(file))
-    roots = [
-        root for root in map(Path, map(os.path.abspath, given)) if root != absolute and absolute.is_relative_to(root)
-    ]
+    roots = [root for root in reversed(absolute.parents) if root in given]
     places = [textgrids / within / absolute.relative_to(root) for root in roots for within in (root.name, "")]
     return next(filter(None, (beside(place, ".TextGrid") for place in places or [textgrids / file.name])), None)
 
@@ -73,13 +72,18 @@ def pair_textgrids(
     if textgrids:
         if not textgrids.is_dir():
             raise PhonetkError(f"{textgrids}: no such folder")
-        found = {file: Paired(path) for file in files if (path := _by_relative_path(file, given, textgrids))}
+        named = {Path(os.path.abspath(path)) for path in given}
+        found = {file: Paired(path) for file in files if (path := _by_relative_path(file, named, textgrids))}
         recorded = _recorded(files, textgrids)
         taken = {real_path(paired.textgrid) for paired in recorded.values()}
         return {file: paired for file, paired in found.items() if real_path(paired.textgrid) not in taken} | recorded
     pairs = _recorded(files, out) | {file: Paired(path) for file in files if (path := beside(file, ".TextGrid"))}
-    for root in {*(path for path in given if path.is_dir()), *(file.parent for file in files)}:
-        for file, paired in _recorded([file for file in files if file.is_relative_to(root)], root).items():
+    under: dict[Path, list[Path]] = {root: [] for root in (*given, *(file.parent for file in files))}
+    for file in files:
+        for root in filter(under.__contains__, file.parents):
+            under[root].append(file)
+    for root, inside in under.items():
+        for file, paired in _recorded(inside, root).items():
             # Ours holds a copy of the user's tiers, which goes stale if they have edited their own since.
             users = pairs.get(file, paired).textgrid
             pairs[file] = paired if paired.textgrid.stat().st_mtime_ns >= users.stat().st_mtime_ns else pairs[file]

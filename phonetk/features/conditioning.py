@@ -52,8 +52,11 @@ def _mains_waves() -> np.ndarray:
 
 
 def _summed_nearby(by_step: np.ndarray) -> np.ndarray:
-    padded = np.pad(by_step, [(_FIT_REACH_STEPS, _FIT_REACH_STEPS)] + [(0, 0)] * (by_step.ndim - 1))
-    return sum((padded[shift : shift + len(by_step)] for shift in range(2 * _FIT_REACH_STEPS + 1)), np.zeros(()))
+    total = by_step.copy()
+    for shift in range(1, _FIT_REACH_STEPS + 1):
+        total[shift:] += by_step[:-shift]
+        total[:-shift] += by_step[shift:]
+    return total
 
 
 @cache
@@ -78,7 +81,7 @@ def _fitted_hum(steps: np.ndarray, weights: np.ndarray, allowed: np.ndarray) -> 
 
     # Each step's fit fades into its neighbours'.
     from_middle = (np.arange(_FIT_STEP_MS) + 0.5) / _FIT_STEP_MS - 0.5
-    fits = np.pad(amplitudes, [(1, 1), (0, 0)], "edge") @ waves.T
+    fits = amplitudes[[0, *range(len(steps)), -1]] @ waves.T
     return (
         fits[:-2] * np.maximum(-from_middle, 0)
         + fits[1:-1] * (1 - abs(from_middle))

@@ -43,7 +43,10 @@ def moments(samples: np.ndarray, rate: int) -> Moments | None:
     centre = shares @ hertz
     deviation = np.sqrt(shares @ (hertz - centre) ** 2)
     standard = (hertz - centre) / deviation
-    return Moments(float(centre), float(deviation), float(shares @ standard**3), float(shares @ standard**4 - 3))
+    squared = standard**2
+    return Moments(
+        float(centre), float(deviation), float(shares @ (standard * squared)), float(shares @ squared**2 - 3)
+    )
 
 
 def level_db(samples: np.ndarray) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -13,14 +14,14 @@ from phonetk.alignment.search import Path as AlignedPath
 from phonetk.errors import PhonetkError
 from phonetk.hmm.graphs import NO_WORD, STATES_PER_PHONE
 from phonetk.hmm.paths import token_bounds, token_phones
-from phonetk.model.describing import Marks, SpokenWord, misfits
+from phonetk.model.aligned_excerpt import AlignedExcerpt, annotation_of
+from phonetk.model.describing import misfits
 from phonetk.model.excerpts import Excerpt, Joiner, excerpts
 from phonetk.model.inputs import Audio
 from phonetk.model.listener import Listener
 from phonetk.model.pronouncing import ScriptWord
 from phonetk.model.records import Annotation
 from phonetk.model.stored_hearing import StoredHearing
-from phonetk.phonetics.alphabets import UNKNOWN_SPEECH
 from phonetk.recogniser.interface import Hearing
 from phonetk.segments import FRAME_ORIGIN, FRAME_SHIFT, Segment, frame_at
 
@@ -68,7 +69,7 @@ class Track:
     def _anchor_kinds(self) -> list[int]:
         """For each unit, a number that it shares with those that sound alike; -1 if it is no phone."""
         inventory = self.listener.inventory
-        phones = inventory.phones.read(inventory.labels).phones
+        phones = inventory.reading.phones
         groups = {name: group for group in _ALIKE for name in group.split()}
         names = [
             groups.get(phone.ipa, groups.get(phone.letters, phone.letters)) if (phone := phones.get(label)) else None
@@ -149,31 +150,16 @@ class Track:
                 )
         return missing
 
-    def _annotated(self, excerpt: Excerpt, hearing: Hearing, path: AlignedPath) -> Annotation:
-        listener, units, first = self.listener, self._units, round(excerpt.origin / FRAME_SHIFT)
-        states, words = path.states[first:][: len(hearing.scores)], path.words[first:][: len(hearing.scores)]
-        is_filler = states // STATES_PER_PHONE == units.filler
-        bounds = np.union1d([0], token_bounds(states))
-        # A gap is a pause, or one with the pause beside it, and so is a phone that the excerpt cuts.
-        phones = np.where(is_filler[bounds[:-1]], units.pause, states[bounds[:-1]] // STATES_PER_PHONE)
-        is_gap = (phones == units.pause) & (words[bounds[:-1]] == NO_WORD)
-        kept = ~(is_gap & np.append(False, is_gap[:-1]))
-        bounds, phones = np.append(bounds[:-1][kept], len(states)), phones[kept]
-        analysis = listener.analysis(excerpt, hearing)
-        tokens = analysis.tokens_between(phones, bounds, listener.package.calibration)
-        places = words[bounds[:-1]]
-        for index in np.flatnonzero(is_filler[bounds[:-1]] & (places != NO_WORD)):
-            tokens[index] = tokens[index]._replace(label=UNKNOWN_SPEECH, confidence=0.0)
-        spoken = []
-        for place, run in groupby(zip(places.tolist(), tokens, strict=True), lambda pair: pair[0]):
-            if place != NO_WORD and not self.exact:
-                word, inside = self.words[place], [token for _, token in run]
-                spoken.append(
-                    SpokenWord(
-                        inside[0].start, inside[-1].end, word.text, word.turn.speaker or listener.speaker, word.stresses
-                    )
-                )
-        return listener.describer(excerpt, analysis, spoken).annotation(tokens, Marks())
+    def _aligned_excerpts(self, audio: Audio, stored: StoredHearing, path: AlignedPath) -> Iterator[AlignedExcerpt]:
+        for number, excerpt in enumerate(excerpts(audio)):
+            hearing, first = stored.hearing(number), round(excerpt.origin / FRAME_SHIFT)
+            frames = slice(first, first + len(hearing.scores))
+            places = path.words[frames]
+            spoken = () if self.exact else np.unique(places[places != NO_WORD]).tolist()
+            words = {place: self.words[place] for place in spoken}
+            yield AlignedExcerpt(
+                **vars(excerpt), hearing=hearing, states=path.states[frames], places=places, words=words
+            )
 
     def aligned(self, audio: Audio) -> Annotation:
         """Tokens cover the whole recording; its caller takes out those of what was not transcribed."""
@@ -183,8 +169,9 @@ class Track:
             if stored.frames < STATES_PER_PHONE:
                 raise PhonetkError("the recording is too short to align")
             path = self._search(stored, heard)
-            for number, excerpt in enumerate(excerpts(audio)):
-                joiner.add(excerpt, self._annotated(excerpt, stored.hearing(number), path))
+            parts = self._aligned_excerpts(audio, stored, path)
+            for excerpt, annotation in self.listener.each(partial(annotation_of, self._units), parts):
+                joiner.add(excerpt, annotation)
             whole = replace(joiner.whole(), untranscribed=self._untranscribed(path, stored))
         if not self.exact:
             missing = self._not_found(path)

@@ -56,7 +56,7 @@ def _tell_once(message: str) -> None:
 def read_tier(tier: Sequence[Segment], listener: Listener, alphabet: Alphabet | None, tell: bool = True) -> StopLabels:
     """A user's labels are read by their own alphabet. One that it lacks may be the model's."""
     inventory, labels = listener.inventory, {segment.label for segment in tier}
-    classes = inventory.phones.read(inventory.labels).classes | read_labels(labels, alphabet).classes
+    classes = inventory.reading.classes | read_labels(labels, alphabet).classes
     if tell and (strange := sorted(labels - classes.keys())):
         _tell_once(f"Labels that are no known phone, and are passed over: {some(strange, 20)}. See --alphabet")
     nearest = approximated(labels, inventory.labels, inventory.phones, alphabet)

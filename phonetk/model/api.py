@@ -281,7 +281,8 @@ class Model:
         selection, rows = selection or self.selection(min_confidence=0, any_labels=True), list[Measures]()
         for channel, tokens in speakers:
             chosen = {token.token for token in selection.among([studied.token for studied in tokens], self.alphabet)}
-            rows += measured(audio, SpeakersTokens(channel, [t for t in tokens if t.token.token in chosen]), voices)
+            wanted = SpeakersTokens(channel, [studied for studied in tokens if studied.token.token in chosen])
+            rows += measured(audio, wanted, voices, self.mapper)
         return rows
 
     @only_our_errors

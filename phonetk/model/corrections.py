@@ -43,6 +43,18 @@ class Labelling(NamedTuple):
     rejected: list[Segment]
     tier_numbers: dict[str, int]
 
+    @property
+    def segments(self) -> list[Segment]:
+        """The phones of the given tier, or else the model's."""
+        if self.phones:
+            return self.phones.labelled
+        return [Segment(token.start, token.end, token.phone) for token in self.tokens]
+
+    @property
+    def speech(self) -> list[Segment]:
+        """`segments` without the pauses."""
+        return [segment for segment in self.segments if not is_pause(segment.label)]
+
 
 def at_time(segments: Sequence[Segment], time: float) -> Segment | None:
     """The one that holds a moment, of segments in order."""

@@ -137,7 +137,7 @@ class Describer:
 
     def _shown(self, heard: Sequence[Segment]) -> StopLabels:
         inventory = self.analysis.inventory
-        classes = inventory.phones.read(inventory.labels).classes if heard else {}
+        classes = inventory.reading.classes if heard else {}
         if self.spelling:
             return StopLabels(self.spelling.tokens(heard, self.analysis), self.spelling.classes(classes))
         return StopLabels(heard, classes)

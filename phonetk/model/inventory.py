@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import msgspec
 
 from phonetk.errors import PhonetkError, some
 from phonetk.model.package import Acoustics
-from phonetk.phonetics.alphabets import PAUSE, Alphabet, read_labels
+from phonetk.phonetics.alphabets import PAUSE, Alphabet, Reading, read_labels
 from phonetk.phonetics.ipa import read_any
 from phonetk.phonetics.nearest import broad_halves
 from phonetk.phonetics.phone_set import KNOWN_CLASSES, PhoneSet
@@ -25,6 +26,11 @@ class Inventory:
     labels: list[str]
     heard_as: list[str]
     phones: PhoneSet
+
+    @cached_property
+    def reading(self) -> Reading:
+        """What the labels mean."""
+        return self.phones.read(self.labels)
 
     @staticmethod
     def of(acoustics: Acoustics[Recogniser]) -> "Inventory":

@@ -19,6 +19,7 @@ from phonetk.model.spelling import Spelling
 from phonetk.recogniser.interface import Hearing, Recogniser
 
 R = TypeVar("R")
+E = TypeVar("E", bound=Excerpt)
 # Like `map`. It may run the function in other processes.
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
@@ -58,15 +59,15 @@ class Listener:
         """`words` are on the excerpt's own clock."""
         return Describer(analysis, self.package.calibration, excerpt.name, self.speaker, words, self.spelling)
 
-    def each(self, work: Callable[["Listener", Excerpt], R], parts: Iterator[Excerpt]) -> Iterator[tuple[Excerpt, R]]:
+    def each(self, work: Callable[["Listener", E], R], parts: Iterator[E]) -> Iterator[tuple[E, R]]:
         """Each excerpt with what `work` makes of it. Those of a long recording go through the mapper."""
         first = next(parts)
         if first.end == np.inf:
             yield first, work(self, first)
             return
-        waiting: deque[Excerpt] = deque()
+        waiting: deque[E] = deque()
 
-        def handed_out() -> Iterator[Excerpt]:
+        def handed_out() -> Iterator[E]:
             for excerpt in chain([first], parts):
                 waiting.append(excerpt)
                 yield excerpt

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from functools import partial
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,8 @@ from phonetk.measures.spectrum import MOMENT_SECONDS, level_db, moments
 from phonetk.model.corrections import Labelling
 from phonetk.model.excerpts import SECONDS, cut_out
 from phonetk.model.inputs import Audio, rate_of
-from phonetk.model.speakers import channel_of
+from phonetk.model.listener import Mapper
+from phonetk.model.speakers import channels_of
 from phonetk.model.study import SpeakersTokens, StudiedToken
 from phonetk.phonetics.alphabets import Alphabet, read_labels
 from phonetk.segments import SAMPLE_RATE, Segment
@@ -93,16 +95,16 @@ def pitch_samples(
     `speaker` is for tiers that name none.
     """
     pitches: dict[str, list[float]] = defaultdict(list)
-    for labelling in labellings if has_praat() else ():
-        phones = labelling.phones.labelled if labelling.phones else []
-        phones = phones or [Segment(token.start, token.end, token.phone) for token in labelling.tokens]
+    if not has_praat():
+        return {}
+    for labelling, its_channel in zip(labellings, channels_of(audio, labellings, channel), strict=True):
+        phones = labelling.segments
         classes = read_labels({phone.label for phone in phones}, alphabet).classes
         vowels = [phone for phone in phones if classes.get(phone.label) == "vowel"] or phones
         vowels = [
             v._replace(end=min(v.end, v.start + _SAMPLED_SECONDS))
             for v in vowels[:: len(vowels) // _SAMPLED_VOWELS + 1]
         ]
-        its_channel = channel or (channel_of(audio, vowels) if len(labellings) > 1 and vowels else None)
         name = labelling.speaker or (labelling.tokens[0].speaker if labelling.tokens else "") or speaker
         for samples in cut_out(audio, vowels, its_channel):
             pitches[name] += Voice(samples, SAMPLE_RATE, VoiceSettings()).pitches(0, np.inf).tolist()
@@ -155,18 +157,36 @@ def _row(studied: StudiedToken, voice: Voice, origin: float) -> Measures:
         reasons += [f"moments: silent, or under {1000 * MOMENT_SECONDS:.0f} ms"] * (shape is None)
     else:
         reasons.append("outside the recording")
-    return Measures(*token, round(token.end - token.start, 4), **values, reason="; ".join(reasons) or None)
+    return Measures(
+        **token._asdict(), duration=round(token.end - token.start, 4), **values, reason="; ".join(reasons) or None
+    )
 
 
-def measured(audio: Audio, speakers: SpeakersTokens, settings: Mapping[str, VoiceSettings]) -> Iterator[Measures]:
-    """The recording is read once, at its own rate, and analysed in stretches of two minutes."""
-    stretches = [(n, list(run)) for n, run in groupby(speakers.tokens, lambda studied: studied.token.start // SECONDS)]
+class _Stretch(NamedTuple):
+    """Some tokens, and their samples, which begin at `origin` seconds."""
+
+    tokens: list[StudiedToken]
+    origin: float
+    samples: np.ndarray
+
+
+def _rows(rate: int, settings: Mapping[str, VoiceSettings], stretch: _Stretch) -> list[Measures]:
+    names = {studied.token.speaker for studied in stretch.tokens}
+    voices = {name: Voice(stretch.samples, rate, settings.get(name, VoiceSettings())) for name in names}
+    return [_row(studied, voices[studied.token.speaker], stretch.origin) for studied in stretch.tokens]
+
+
+def measured(
+    audio: Audio, speakers: SpeakersTokens, settings: Mapping[str, VoiceSettings], mapper: Mapper = map
+) -> Iterator[Measures]:
+    """The recording is read once, at its own rate. Its stretches of two minutes go through `mapper`."""
+    runs = [(n, list(run)) for n, run in groupby(speakers.tokens, lambda studied: studied.token.start // SECONDS)]
     spans = [
         Segment(max(n * SECONDS - _CONTEXT, 0), max((n + 1) * SECONDS, *(s.token.end for s in run)) + _CONTEXT, "")
-        for n, run in stretches
+        for n, run in runs
     ]
     rate = rate_of(audio)
-    for (_, run), span, samples in zip(stretches, spans, cut_out(audio, spans, speakers.channel, rate), strict=True):
-        names = {studied.token.speaker for studied in run}
-        voices = {name: Voice(samples, rate, settings.get(name, VoiceSettings())) for name in names}
-        yield from (_row(studied, voices[studied.token.speaker], span.start) for studied in run)
+    parts = zip(runs, spans, cut_out(audio, spans, speakers.channel, rate), strict=True)
+    stretches = (_Stretch(run, span.start, samples) for (_, run), span, samples in parts)
+    work = partial(_rows, rate, settings)
+    return chain.from_iterable(mapper(work, stretches) if len(runs) > 1 else map(work, stretches))

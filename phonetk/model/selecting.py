@@ -59,7 +59,7 @@ def select(
     wanted: Sequence[Collection[str]], min_confidence: float | None, any_labels: bool,
 ) -> Selection:  # fmt: skip
     """See Model.selection. `wanted` holds the phones, the previous ones and the next ones."""
-    by_features, written = inventory.phones.read(inventory.labels).classes, spelt(inventory.labels)
+    by_features, written = inventory.reading.classes, spelt(inventory.labels)
     classes = inventory.phones.classes | {
         name: [label for label in inventory.labels if by_features.get(label) == name] for name in KNOWN_CLASSES
     }

@@ -8,6 +8,7 @@ from itertools import accumulate
 import numpy as np
 
 from phonetk.model.aligning import Track
+from phonetk.model.corrections import Labelling
 from phonetk.model.excerpts import Excerpt, excerpts
 from phonetk.model.inputs import Audio
 from phonetk.model.listener import Listener
@@ -61,6 +62,13 @@ def channel_of(audio: Audio, turns: Sequence[Segment], track: Track | None = Non
     return max(fits, key=fits.__getitem__) if is_clear else None
 
 
+def channels_of(audio: Audio, labellings: Sequence[Labelling], chosen: int | None = None) -> list[int | None]:
+    """Each labelled speaker's channel, unless the user has `chosen` one. A lone speaker is heard in the mix."""
+    if chosen or len(labellings) == 1:
+        return [chosen] * len(labellings)
+    return [channel_of(audio, turns) if (turns := labelling.speech) else None for labelling in labellings]
+
+
 def spectra_of(audio: Audio, channel: int | None, turns: Sequence[Segment] | None = None) -> list[np.ndarray]:
     """A `spectrum_of` for each excerpt of a recording, or for the turns in it."""
     parts = (
@@ -70,17 +78,19 @@ def spectra_of(audio: Audio, channel: int | None, turns: Sequence[Segment] | Non
     return [spectrum_of(part.samples(channel)) for part in parts]
 
 
+def normalised_by(audio: Audio, listener: Listener, speaker: str, turns: Sequence[Segment]) -> Listener:
+    """For one of several speakers, whose spectrum is that of their own turns."""
+    spectra = None
+    if listener.package.recogniser.normalises_speakers:
+        spectra = pooled_spectra(np.array(spectra_of(audio, listener.channel, turns)))
+    return replace(listener, speaker=speaker or listener.speaker, speaker_spectra=spectra)
+
+
 def listener_for(
     audio: Audio, listener: Listener, speaker: str, turns: Sequence[Segment], track: Track | None = None
 ) -> Listener:
-    """For one of several speakers: on their channel, unless the user chose one, and normalised by their own turns."""
-    channel = listener.channel or channel_of(audio, turns, track)
-    spectra = (
-        pooled_spectra(np.array(spectra_of(audio, channel, turns)))
-        if listener.package.recogniser.normalises_speakers
-        else None
-    )
-    return replace(listener, channel=channel, speaker=speaker or listener.speaker, speaker_spectra=spectra)
+    """The same, on the speaker's channel unless the user chose one."""
+    return normalised_by(audio, listener.on(listener.channel or channel_of(audio, turns, track)), speaker, turns)
 
 
 def _less(

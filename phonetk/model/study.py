@@ -12,9 +12,9 @@ from phonetk.model.corrections import Labelling, at_time
 from phonetk.model.inputs import Audio, name_of
 from phonetk.model.listener import Listener
 from phonetk.model.records import Event, Token
-from phonetk.model.speakers import channel_of, listener_for
+from phonetk.model.speakers import channels_of, normalised_by
 from phonetk.model.stop_labels import StopLabels
-from phonetk.phonetics.alphabets import Alphabet, is_pause
+from phonetk.phonetics.alphabets import Alphabet
 from phonetk.segments import Segment
 
 
@@ -92,14 +92,11 @@ class Study:
         found = annotated(self.audio, listener, GivenTiers(phones, windows, {None: words}, self.alphabet, True))
         return found.tokens, [CheckedStop(event._replace(source="model")) for event in found.events]
 
-    def _speakers_tokens(self, labelling: Labelling, is_alone: bool) -> SpeakersTokens:
-        tokens, stops, listener = labelling.tokens, labelling.stops, self.listener
-        segments = labelling.phones.labelled if labelling.phones else _segments(tokens)
-        turns = [segment for segment in segments if not is_pause(segment.label)]
-        channel = listener.channel or (None if is_alone else channel_of(self.audio, turns))
+    def _speakers_tokens(self, labelling: Labelling, listener: Listener, is_alone: bool) -> list[StudiedToken]:
+        tokens, stops, segments = labelling.tokens, labelling.stops, labelling.segments
         if labelling.phones:
             listener = (
-                listener if is_alone else listener_for(self.audio, listener.on(channel), labelling.speaker, turns)
+                listener if is_alone else normalised_by(self.audio, listener, labelling.speaker, labelling.speech)
             )
             tokens, found = self._heard(listener, segments, labelling.words, as_phones=True)
             tokens = [t._replace(stress=_stress(t.phone), speaker=labelling.speaker or t.speaker) for t in tokens]
@@ -109,7 +106,7 @@ class Study:
         by_token = _by_token(stops or (), labels)
         if segments and not labelling.phones:
             new = [labels.segments[n] for n in labels.stops() if tokens[n].source == "corrected" and n not in by_token]
-            found = self._heard(listener.on(channel), new, (), as_phones=False)[1] if new else []
+            found = self._heard(listener, new, (), as_phones=False)[1] if new else []
         by_token = _by_token(found, labels) | by_token
 
         studied = []
@@ -127,13 +124,14 @@ class Study:
                 stop = stop._replace(closure=round(stop.time - token.start, 4) if stop.time > token.start else None)
             token = token._replace(source="corrected") if stop and stop.source == "corrected" else token
             studied.append(StudiedToken(token, labels.classes.get(token.phone), stop, is_rejected))
-        return SpeakersTokens(channel, studied)
+        return studied
 
     def speakers_tokens(self, labellings: Sequence[Labelling]) -> Iterator[SpeakersTokens]:
         """Tokens of a user's tiers are numbered through the recording."""
         numbered = 0
-        for labelling in labellings:
-            channel, tokens = self._speakers_tokens(labelling, len(labellings) == 1)
+        channels = channels_of(self.audio, labellings, self.listener.channel)
+        for labelling, channel in zip(labellings, channels, strict=True):
+            tokens = self._speakers_tokens(labelling, self.listener.on(channel), len(labellings) == 1)
             if labelling.phones:
                 tokens = [t._replace(token=t.token._replace(token=numbered + t.token.token)) for t in tokens]
             numbered += len(tokens)

@@ -21,6 +21,8 @@ from phonetk.text.turns import Turn, without_remarks
 # Turns that follow one another. A plain text is one track, and so is each speaker's tier.
 Track = list[Turn]
 
+# Of the files beside a recording that may hold its transcript, in the order in which they count.
+TRANSCRIPT_SUFFIXES = ((".txt", ".lab"), (".TextGrid",), (".eaf",), (".srt",), (".vtt",))
 OUR_TIERS = ("confidence", "elite", "bursts", "vot", "misfit")
 _TIER_SLACK, _ELAN_SLACK, _SUBTITLE_SLACK = 0.1, 0.7, 2.0
 _SHORTEST_UTTERANCE = 0.03
