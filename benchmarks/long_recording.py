@@ -17,6 +17,8 @@ from phonetk.text.lexicon import CMUDICT, load_lexicon, split_unknown
 from phonetk.text.words import spoken_words
 from phonetk.workdir.lang import Lang
 
+_GRID = SAMPLE_RATE // 25  # every model's frames fall alike in each repeat
+
 
 def measure(work: Path, folder: Path, model: str, lengths: Sequence[float]) -> None:
     """The long recordings repeat the test set, so any artefact shows as a difference between repeats."""
@@ -26,7 +28,7 @@ def measure(work: Path, folder: Path, model: str, lengths: Sequence[float]) -> N
         if all(word in lexicon for word in split_unknown(spoken_words(text, "en"), lexicon)):
             spoken.append((utterance.samples(), text))
     period = np.concatenate([samples for samples, _ in spoken])
-    period, text = period[: len(period) // 160 * 160], " ".join(text for _, text in spoken) + "\n"
+    period, text = period[: len(period) // _GRID * _GRID], " ".join(text for _, text in spoken) + "\n"
     seconds = len(period) / SAMPLE_RATE
     repeats = [int(np.ceil(length / seconds)) for length in lengths]
     rows = []

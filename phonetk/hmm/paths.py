@@ -10,8 +10,10 @@ from phonetk.segments import FRAME_ORIGIN, FRAME_SHIFT, Segment, frame_at
 
 def token_bounds(path: np.ndarray) -> np.ndarray:
     """The first frame of each phone in a path of nodes or states, then the number of frames."""
-    entered = (np.diff(path, prepend=-1) != 0) & (path % STATES_PER_PHONE == 0)
-    return np.append(np.flatnonzero(entered), len(path))
+    moved = np.ones(len(path), bool)
+    np.not_equal(path[1:], path[:-1], out=moved[1:])
+    entries = np.flatnonzero(moved)
+    return np.append(entries[path[entries] % STATES_PER_PHONE == 0], len(path))
 
 
 def token_phones(path: np.ndarray) -> np.ndarray:

@@ -1,17 +1,24 @@
 """A stage's unfinished work, and its move into the work directory. Every step may be interrupted and repeated."""
 
+import hashlib
 import shutil
 from pathlib import Path
 
 import msgspec
 
-from phonetk import __version__
+import phonetk
 from phonetk.errors import PhonetkError
 from phonetk.io.files import read_json, write_json
 from phonetk.io.records import FORMAT_VERSION
 from phonetk.workdir import layout
 from phonetk.workdir.provenance import Stamp
 from phonetk.workdir.work import Work
+
+
+def _code_digest() -> str:
+    """Of phonetk's own source. Other code may have split the work, and so numbered its checkpoints, otherwise."""
+    files = sorted(Path(phonetk.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 class Draft:
@@ -25,8 +32,8 @@ class Draft:
         self._settings, self._inputs = work.settings_of(number), work.inputs_of(number)
 
     def begin(self) -> None:
-        """Keeps an interrupted run's work if its settings and inputs were the same. Stage 0's are not known yet."""
-        made_from = [self._settings, self._inputs, __version__, str(self._work.root)]
+        """Keeps an interrupted run's work if its settings, inputs and code were the same. Stage 0 never resumes."""
+        made_from = [self._settings, self._inputs, _code_digest(), str(self._work.root)]
         identity = msgspec.json.decode(msgspec.json.encode(made_from))
         moved = not all((self.out / name).exists() for name in read_json(self._names, list) or ())
         published = moved and self._work.stamp(self._number)

@@ -1,5 +1,6 @@
 """The shipped networks on real speech that they never heard, and transcripts that do not match it."""
 
+import itertools
 import os
 
 import numpy as np
@@ -133,6 +134,18 @@ def test_transcript_files(starter, sentences, tmp_path, suffix, form):
 def test_whisper_supplies_words_but_invents_none(starter, sentences):
     assert share_placed(starter.transcribe(sentences[2].audio), sentences[2].words) > 0.6
     assert not starter.transcribe((np.random.default_rng(0).normal(0, 1e-4, 160000), 16000)).words
+
+
+def test_a_long_recording_is_aligned_and_measured_alike_on_any_number_of_cores(starter, sentences, tmp_path):
+    whole = in_a_row(*sentences * 7)
+    assert len(whole.samples) > 150 * 16000
+    write_wav(tmp_path / "long.wav", whole.samples)
+    (tmp_path / "long.txt").write_text(whole.text)
+    for jobs, command in itertools.product("12", ("align", "measure")):
+        run("phonetk", command, "starter", tmp_path / "long.wav", "--nj", jobs, "--out", tmp_path / jobs)
+    for table in ("tokens.tsv", "words.tsv", "measures.tsv"):
+        assert (tmp_path / "1" / table).read_text() == (tmp_path / "2" / table).read_text()
+    assert len(read_tsv(tmp_path / "1/words.tsv")) == len(whole.words)
 
 
 def test_a_long_recording_has_no_seams_on_any_number_of_cores(final, sentences, tmp_path):

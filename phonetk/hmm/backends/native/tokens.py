@@ -10,6 +10,7 @@ MAX_TOKENS = 2**28
 _USUAL_TOKENS = 2**21
 _LONG_BLOCK = 1024
 _SHORT_BLOCK = 32
+_USUAL_ADVANCE = 11  # arcs in a short block; faster speech ends the block early
 _NO_WINDOWS = np.zeros((0, 2), np.int64)
 
 
@@ -46,11 +47,14 @@ def _reachable_states(
 
 @njit(cache=True)
 def _advance(
-    scores: np.ndarray, frame: int, beam: float, first_arc: np.ndarray, targets: np.ndarray, weights: np.ndarray,
+    scores: np.ndarray, frame: int, reach: int, beam: float,
+    first_arc: np.ndarray, targets: np.ndarray, weights: np.ndarray,
     states: np.ndarray, windows: np.ndarray, column: np.ndarray, offered: np.ndarray, origin: np.ndarray,
     pending: np.ndarray, active: np.ndarray, value: np.ndarray, tokens: np.ndarray, count: int, used: int,
 ) -> tuple[int, int, int]:  # fmt: skip
-    """Passes tokens through the frames of `scores`, until `tokens` might overflow.
+    """Passes tokens through the frames of `scores`, until `tokens` might overflow or a state has no `column`.
+
+    Every state within `reach` arcs has one.
 
     A token is (node, the token before it). The last `count` of the `used` ones are alive, on the
     nodes `active` with the scores `value`. Returns the frames done and the new count and use.
@@ -73,6 +77,11 @@ def _advance(
                             pending[touched] = target
                             touched += 1
                         offered[target], origin[target] = offer, used - count + i
+        for i in range(touched if row >= reach else 0):
+            node = np.uint64(pending[i])
+            if column[np.uint64(states[node])] < 0:
+                offered[pending[:touched]] = -np.inf
+                return row, count, used
         best = -np.inf
         for i in range(touched):
             node = np.uint64(pending[i])
@@ -127,7 +136,7 @@ def pass_tokens(task: Task, beam: float) -> BestPath | None:
     windows = _NO_WINDOWS if graph.windows is None else graph.windows
     # A short block keeps few states in reach. Windows do that already, and a table has nothing to save.
     saves_scoring = graph.is_left_to_right and graph.windows is None and not isinstance(scorer, TableScorer)
-    block = _SHORT_BLOCK if saves_scoring else _LONG_BLOCK
+    block, reach = (_SHORT_BLOCK, _USUAL_ADVANCE) if saves_scoring else (_LONG_BLOCK, _LONG_BLOCK)
     column = np.empty(graph.states.max() + 1, np.int64)
     seen, offered, value = np.zeros(size, np.bool_), np.full(size, -np.inf), np.empty(size)
     origin, pending, active = np.empty((3, size), np.int64)
@@ -135,28 +144,26 @@ def pass_tokens(task: Task, beam: float) -> BestPath | None:
     count, used = len(starts), 0
     active[:count], value[:count] = starts, graph.initial[starts]
     tokens = np.empty((size + min(frames * min(size, 64), _USUAL_TOKENS), 2), np.int32)
-    for start in range(0, frames, block):
-        stop = min(start + block, frames)
-        states = _reachable_states(
-            active[:count], stop - start, stop, graph.first_arc, graph.targets, graph.states, windows,
-            seen, pending, column,
-        )  # fmt: skip
-        scores = scorer.scores(start, stop, states)
-        while True:
-            done, count, used = _advance(
-                scores, stop - len(scores), beam, graph.first_arc, graph.targets, graph.weights, graph.states,
-                windows, column, offered, origin, pending, active, value, tokens, count, used,
-            )  # fmt: skip
-            if done == len(scores):
-                break
+    frame = 0
+    while frame < frames:
+        if used + size > len(tokens):
             if len(tokens) > MAX_TOKENS:
                 raise PhonetkError(f"the search passed its limit of {MAX_TOKENS} tokens: cut the recording up")
-            scores = scores[done:]
             used = _forget_dead_ends(tokens, count, used)
             if 2 * (used + size) > len(tokens):
                 tokens.resize((2 * len(tokens) + size, 2), refcheck=False)
+        stop = min(frame + block, frames)
+        states = _reachable_states(
+            active[:count], min(stop - frame, reach), stop, graph.first_arc, graph.targets, graph.states, windows,
+            seen, pending, column,
+        )  # fmt: skip
+        done, count, used = _advance(
+            scorer.scores(frame, stop, states), frame, reach, beam, graph.first_arc, graph.targets, graph.weights,
+            graph.states, windows, column, offered, origin, pending, active, value, tokens, count, used,
+        )  # fmt: skip
         if count == 0:
             return None
+        frame += done
     totals = value[:count] + graph.final[active[:count]]
     if not frames or not np.isfinite(totals.max()):
         return None
