@@ -53,16 +53,15 @@ class GmmHmm:
             growth = (number - schedule.grow_from + 1) / (schedule.grow_until - schedule.grow_from + 1)
         mixtures = update_mixtures(self.mixtures, stats, settings, growth, np.random.default_rng(number))
         frames = np.add.reduceat(stats.moments[:, -1], self.mixtures.offsets[:-1])
+        stay = stay_probabilities(frames, stats.visits)
         if any(self.demoted):
-            # A thin demoted state follows its elite twin; left as it was, it would steal that twin's tokens.
+            # A thin demoted state is an exact copy of its elite twin. One that differed at all, even in its usual
+            # length, would steal the tokens that it happened to fit better.
             sources = np.arange(len(frames))
             sources[np.repeat(self.demoted, STATES_PER_PHONE) & (frames < MIN_STATE_FRAMES)] -= len(frames) // 2
             mixtures = Mixtures.from_states([mixtures.of_state(state) for state in sources.tolist()])
-        return replace(
-            self,
-            mixtures=mixtures,
-            search=replace(self.search, stay=stay_probabilities(frames, stats.visits)),
-        )
+            stay = stay[sources]
+        return replace(self, mixtures=mixtures, search=replace(self.search, stay=stay))
 
     def with_units(self, parents: list[int], demoted: list[bool]) -> "GmmHmm":
         """A free loop over new units, each starting as a copy of its parent."""

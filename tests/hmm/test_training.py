@@ -6,6 +6,7 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 from phonetk.hmm.accumulation import accumulate
+from phonetk.hmm.backends import load_backend
 from phonetk.hmm.estimation import Statistics, flat_mixtures, update_mixtures
 from phonetk.hmm.gmm_hmm import GmmHmm
 from phonetk.hmm.graphs import count_bigrams, estimate_bigram, states_of_phones
@@ -189,6 +190,10 @@ def test_a_demoted_twin_without_data_follows_its_elite_model(toy):
     model = mono.with_units([0, 0], [False, True])
     x = np.random.default_rng(0).normal(size=(90, 39)).astype(np.float32)
     stats = Statistics.collect(model.mixtures, x, np.arange(90, dtype=np.int32) // 30)
-    mixtures = model.updated(stats, SETTINGS.hmm.mixtures, SETTINGS.elitist.retraining, 2).mixtures
+    updated = model.updated(stats, SETTINGS.hmm.mixtures, SETTINGS.elitist.retraining, 2)
+    mixtures = updated.mixtures
+    for length in (1, 3, 30):  # however long its states last, a token stays elite
+        scorer = updated.scorer(x.reshape(3, 30, 39)[:, :length].reshape(-1, 39))
+        assert updated.search.decode([scorer], load_backend("native"))[0].max() < 3
     np.testing.assert_array_equal(mixtures.of_state(3)[1], mixtures.of_state(0)[1])
     assert np.abs(mixtures.of_state(3)[1]).max() < 3 < np.abs(mono.mixtures.of_state(0)[1]).max()
