@@ -37,6 +37,7 @@ class StoredHearing:
 
     def __exit__(self, *_: object) -> None:
         self._file.close()
+        del self.hearing  # it refers back to this object, and would keep its scores until the next collection
 
     def add(self, excerpt: Excerpt, hearing: Hearing) -> None:
         """The next excerpt's."""

@@ -1,5 +1,6 @@
 """The shipped networks on real speech that they never heard, and transcripts that do not match it."""
 
+import gc
 import itertools
 import os
 
@@ -12,6 +13,7 @@ from phonetk.features.whisper import WEIGHTS, Encoder, mel_power
 from phonetk.io.hub import whisper_folder
 from phonetk.io.tsv import read_tsv
 from phonetk.model import Model, Segment
+from phonetk.recogniser.interface import Hearing
 
 
 def share_placed(annotation, truth):
@@ -129,6 +131,16 @@ def test_transcript_files(starter, sentences, tmp_path, suffix, form):
     (tmp_path / f"a{suffix}").write_text(form.format(sentence.text), newline="")
     rows = starter.align(sentence.audio, tmp_path / f"a{suffix}").word_rows
     assert " ".join(row.word for row in rows) == sentence.text and {row.speaker.title() for row in rows} == {"Anna"}
+
+
+def test_aligning_leaves_no_scores_for_the_garbage_collector(starter, sentences):
+    gc.collect()
+    gc.disable()
+    try:
+        starter.align(sentences[0].audio, sentences[0].text)
+        assert not any(type(left) is Hearing for left in gc.get_objects())
+    finally:
+        gc.enable()
 
 
 def test_whisper_supplies_words_but_invents_none(starter, sentences):
