@@ -134,11 +134,16 @@ def test_transcript_files(starter, sentences, tmp_path, suffix, form):
 
 
 def test_aligning_leaves_no_scores_for_the_garbage_collector(starter, sentences):
+    def hearings():
+        return sum(type(held) is Hearing for held in gc.get_objects())
+
+    starter.align(sentences[0].audio, sentences[0].text)  # imports hold on to the frames of the first call
     gc.collect()
     gc.disable()
     try:
+        before = hearings()
         starter.align(sentences[0].audio, sentences[0].text)
-        assert not any(type(left) is Hearing for left in gc.get_objects())
+        assert hearings() == before
     finally:
         gc.enable()
 
