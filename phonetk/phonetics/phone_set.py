@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
 from typing import Literal, Self
 
 import msgspec
@@ -57,9 +58,13 @@ class PhoneSet(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return not (self.unscored_utterances and re.search(self.unscored_utterances, utterance))
 
     def starts_at_release(self, labels: Iterable[Segment]) -> bool:
-        """Whether one utterance's stops start at their bursts: if it labels closures apart, or the corpus says so."""
-        closures = self.members("closure")
-        return self.stop_labels == "release" or any(segment.label in closures for segment in labels)
+        """Whether one utterance's stops start at their bursts: if one follows its closure, or the corpus says so.
+
+        A closure alone says nothing: a corpus of whole stops may label the unreleased ones that way.
+        """
+        closures, stops = self.members("closure"), self.members("stop")
+        pairs = pairwise(segment.label for segment in labels)
+        return self.stop_labels == "release" or any(first in closures and second in stops for first, second in pairs)
 
     def training_label(self, corpus_label: str) -> str | None:
         """None for a label that is deleted."""

@@ -9,6 +9,7 @@ from phonetk.phonetics.features import feature_table
 from phonetk.phonetics.ipa import read_ipa
 from phonetk.phonetics.phone_set import demotion_mark
 from phonetk.phonetics.respelling import respelt
+from phonetk.segments import Segment
 
 DEFAULTS = load_settings().phones
 
@@ -67,3 +68,9 @@ def test_any_alphabet_is_respelt_in_a_models_labels(symbols):
 
 def test_the_demotion_mark_is_no_part_of_any_label():
     assert (demotion_mark(["p"]), demotion_mark(["p'"]), demotion_mark(["p'", "a~"])) == ("'", "~", "~~")
+
+
+@pytest.mark.parametrize(("labels", "at_release"), [("aa tcl t aa", True), ("t aa kcl s", False), ("t aa", False)])
+def test_stops_start_at_their_release_only_where_one_follows_a_closure(labels, at_release):
+    phones = DEFAULTS.restricted_to(["aa", "t", "s", "tcl", "kcl"])
+    assert phones.starts_at_release([Segment(0, 0, label) for label in labels.split()]) == at_release
