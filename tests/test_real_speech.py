@@ -1,5 +1,7 @@
 """Loose floors on the TIMIT sample, which is fetched and cached. They catch a collapse, not a small loss."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import soxr
@@ -96,3 +98,13 @@ def test_an_unreleased_stop_has_a_place_in_ipa(timit, speech):
     phones = {token.phone for token in Model.load(timit / "exp/final", "ipa").annotate((speech, 16000)).tokens}
     unreleased = {phone[0] for phone in phones if "\u031a" in phone}
     assert unreleased and unreleased <= set("ptkbdɡ")
+
+
+def test_another_recordings_transcript_is_flagged(english, sentences):
+    assert not any(english.align(sentence.audio, sentence.text).misfits for sentence in sentences)
+    assert sum(bool(english.align(a.audio, b.text).misfits) for a, b in pairwise(sentences)) >= len(sentences) - 2
+
+
+def test_an_english_model_aligns_french_words_with_a_mute_e(timit, sentences):
+    annotation = Model.load(timit / "exp/final", language="fr").align(sentences[0].audio, "une porte")
+    assert [row.word for row in annotation.word_rows] == ["une", "porte"]

@@ -22,6 +22,7 @@ from phonetk.model.listener import Listener
 from phonetk.model.pronouncing import ScriptWord
 from phonetk.model.records import Annotation
 from phonetk.model.stored_hearing import StoredHearing
+from phonetk.phonetics.alphabets import UNKNOWN_SPEECH
 from phonetk.recogniser.interface import Hearing
 from phonetk.segments import FRAME_ORIGIN, FRAME_SHIFT, Segment, frame_at
 
@@ -161,6 +162,18 @@ class Track:
                 **vars(excerpt), hearing=hearing, states=path.states[frames], places=places, words=words
             )
 
+    def _unconvincing(self, whole: Annotation) -> list[tuple[float, float]]:
+        """Where the phones were placed, but are heard far less clearly than usual."""
+        threshold = _MISFIT_SHARE * self.listener.package.calibration.usual_confidence
+        phones = self.listener.inventory.phones
+        tokens = [Segment(t.start, t.end, t.phone, t.confidence) for t in whole.tokens if t.phone != UNKNOWN_SPEECH]
+        if self.exact:
+            return misfits(tokens, phones, threshold)
+        # Some of any casual speech is this unclear, and so may all of an overlapped speaker be. If all of a plain
+        # text is, it is another recording's.
+        is_plain = self.words[0].turn.start is None
+        return misfits(tokens, phones, threshold, length=len(tokens) + 1) if is_plain else []
+
     def aligned(self, audio: Audio) -> Annotation:
         """Tokens cover the whole recording; its caller takes out those of what was not transcribed."""
         joiner = Joiner()
@@ -173,13 +186,6 @@ class Track:
             for excerpt, annotation in self.listener.each(partial(annotation_of, self._units), parts):
                 joiner.add(excerpt, annotation)
             whole = replace(joiner.whole(), untranscribed=self._untranscribed(path, stored))
-        if not self.exact:
-            missing = self._not_found(path)
-            return replace(whole, not_found=missing, misfits=[(run.start, run.end) for run in missing])
-        package, tokens = self.listener.package, [Segment(t.start, t.end, t.phone, t.confidence) for t in whole.tokens]
-        return replace(
-            whole,
-            misfits=misfits(
-                tokens, self.listener.inventory.phones, _MISFIT_SHARE * package.calibration.usual_confidence
-            ),
-        )
+        missing = [] if self.exact else self._not_found(path)
+        lost = [(run.start, run.end) for run in missing]
+        return replace(whole, not_found=missing, misfits=lost or self._unconvincing(whole))

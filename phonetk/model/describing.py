@@ -65,13 +65,15 @@ def _with_marked_closure(stop: Stop, marked: StopLabels, index: int) -> Stop:
     return replace(stop, closure_onset=given, lead_onset=given if carries_on else stop.lead_onset)
 
 
-def misfits(tokens: Sequence[Segment], phones: PhoneSet, threshold: float) -> list[tuple[float, float]]:
-    """Stretches of about _FIT_TOKENS phones, or the whole if shorter, whose mean confidence is under the threshold."""
+def misfits(
+    tokens: Sequence[Segment], phones: PhoneSet, threshold: float, length: int = _FIT_TOKENS
+) -> list[tuple[float, float]]:
+    """Stretches of about `length` phones, or the whole if shorter, whose mean confidence is under the threshold."""
     silences = phones.members("silence", "closure")
     speech = [token for token in tokens if token.label not in silences]
     found: list[tuple[float, float]] = []
     joins = False
-    parts = np.array_split(np.arange(len(speech)), max(1, len(speech) // _FIT_TOKENS))
+    parts = np.array_split(np.arange(len(speech)), max(1, len(speech) // length))
     for part in parts if len(speech) >= _FEWEST_FIT_TOKENS else ():
         poor = bool(np.mean([speech[index].confidence or 0 for index in part]) < threshold)
         if poor:

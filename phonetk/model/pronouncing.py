@@ -100,6 +100,8 @@ class Pronouncer:
             new = in_ipa(symbols - {MUTE_E}, alphabet) | {MUTE_E: [MUTE_E]}
         else:
             new = approximated(symbols, package.labels, package.phones, alphabet)
+            if MUTE_E not in package.phones.spellings:  # only a French model can choose to sound it
+                new[MUTE_E] = []
         return entries_in(lexicon, words, new)
 
     def _words_of(self, text: str) -> list[str]:
