@@ -65,7 +65,7 @@ def _candidates(labelling: Labelling) -> Iterator[tuple[str, float, str, Segment
                 yield "stops", event.score or 0, event.reason or "VOT 0 ms", span, "confidence"
     for token in labelling.tokens:
         if token.source == "model" and not is_pause(token.phone):
-            yield "tokens", token.confidence, "phone", Segment(token.start, token.end, token.phone), "confidence"
+            yield "tokens", token.confidence, "phone", token.segment, "confidence"
 
 
 def _doubts_in(folder: OutputFolder, entry: Entry, paired: Paired, wanted: Wanted) -> Iterator[Doubt]:

@@ -67,6 +67,10 @@ class Track:
         inventory = self.listener.inventory
         return Units(inventory.labels.index(inventory.phones.pause), len(inventory.labels))
 
+    @property
+    def _is_untimed(self) -> bool:
+        return self.words[0].turn.start is None
+
     def _anchor_kinds(self) -> list[int]:
         """For each unit, a number that it shares with those that sound alike; -1 if it is no phone."""
         inventory = self.listener.inventory
@@ -98,7 +102,7 @@ class Track:
 
     def _hear(self, parts: Iterator[Excerpt], stored: StoredHearing) -> list[tuple[int, int]]:
         """Fills `stored`. Returns the freely recognised phones and their first frames, if anchors will be needed."""
-        needs_anchors = not self.exact and len(self.words) > _WORDS_WITHOUT_ANCHORS and self.words[0].turn.start is None
+        needs_anchors = not self.exact and len(self.words) > _WORDS_WITHOUT_ANCHORS and self._is_untimed
         heard = []
         for excerpt, hearing in self.listener.each(_hearing, parts):
             stored.add(excerpt, hearing)
@@ -171,8 +175,7 @@ class Track:
             return misfits(tokens, phones, threshold)
         # Some of any casual speech is this unclear, and so may all of an overlapped speaker be. If all of a plain
         # text is, it is another recording's.
-        is_plain = self.words[0].turn.start is None
-        return misfits(tokens, phones, threshold, length=len(tokens) + 1) if is_plain else []
+        return misfits(tokens, phones, threshold, length=len(tokens) + 1) if self._is_untimed else []
 
     def aligned(self, audio: Audio) -> Annotation:
         """Tokens cover the whole recording; its caller takes out those of what was not transcribed."""

@@ -48,7 +48,7 @@ class Labelling(NamedTuple):
         """The phones of the given tier, or else the model's."""
         if self.phones:
             return self.phones.labelled
-        return [Segment(token.start, token.end, token.phone) for token in self.tokens]
+        return [token.segment for token in self.tokens]
 
     @property
     def speech(self) -> list[Segment]:
@@ -153,7 +153,7 @@ class Readback:
         original = [t for t in self.written.tokens if not speaker or t.speaker == speaker] if self.written else []
         tokens = []
         if original and not phones:
-            now = ours["phones"].labelled if "phones" in ours else [Segment(t.start, t.end, t.phone) for t in original]
+            now = ours["phones"].labelled if "phones" in ours else [token.segment for token in original]
             tokens = _corrected_tokens(original, now, new_numbers)
             tokens = _with_neighbours(_in_words(tokens, words) if word_tier else tokens)
         verdicts = (tiers["confidence"].labelled for tiers in (users, ours) if "confidence" in tiers)

@@ -35,6 +35,11 @@ class Token(NamedTuple):
     stress: int | None = None
     position: str | None = None
 
+    @property
+    def segment(self) -> Segment:
+        """Its times and phone."""
+        return Segment(self.start, self.end, self.phone)
+
 
 class Event(NamedTuple):
     """A stop burst, with its probability as `score`; or a marked stop without one, with the `reason`.
@@ -144,9 +149,9 @@ class Annotation:
         words = [Segment(word.start, word.end, word.word) for word in self.word_rows if speaker in (None, word.speaker)]
         bursts = _bursts(event for event in self.events if speaker in (None, event.speaker))
         of_phones = [
-            Tier("phones", [Segment(token.start, token.end, token.phone) for token in tokens]),
+            Tier("phones", [token.segment for token in tokens]),
             Tier("confidence", [Segment(token.start, token.end, f"{token.confidence:.2f}") for token in tokens]),
-            Tier("elite", [Segment(token.start, token.end, token.phone) for token in tokens if token.elite]),
+            Tier("elite", [token.segment for token in tokens if token.elite]),
         ]
         return [
             *[Tier("words", words)] * bool(words),

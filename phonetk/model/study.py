@@ -34,10 +34,6 @@ class SpeakersTokens(NamedTuple):
     tokens: list[StudiedToken]
 
 
-def _segments(tokens: Sequence[Token]) -> list[Segment]:
-    return [Segment(token.start, token.end, token.phone) for token in tokens]
-
-
 def _stress(label: str) -> int | None:
     """As ARPAbet or IPA marks it on a vowel."""
     return int(label[-1]) if label[-1:] in tuple("012") and label.isupper() else {"ˈ": 1, "ˌ": 2}.get(label[0])
@@ -102,7 +98,7 @@ class Study:
             tokens = [t._replace(stress=_stress(t.phone), speaker=labelling.speaker or t.speaker) for t in tokens]
         elif not tokens:
             tokens, found = _tokens_of_stops(stops or ()), []
-        labels = read_tier(_segments(tokens), listener, self.alphabet, tell=bool(segments))
+        labels = read_tier([token.segment for token in tokens], listener, self.alphabet, tell=bool(segments))
         by_token = _by_token(stops or (), labels)
         if segments and not labelling.phones:
             new = [labels.segments[n] for n in labels.stops() if tokens[n].source == "corrected" and n not in by_token]

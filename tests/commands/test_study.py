@@ -16,7 +16,7 @@ from phonetk.commands.output_folder import OutputFolder
 from phonetk.commands.review import Wanted, doubts
 from phonetk.io.textgrid import TextGrid, Tier, read_textgrid, write_textgrid
 from phonetk.io.tsv import read_tsv
-from phonetk.model import Model, Segment
+from phonetk.model import Measures, Model, Segment, Token
 
 
 @pytest.fixture
@@ -225,3 +225,7 @@ def test_recordings_need_neither_bash_nor_our_posix_locks(final, recordings, tmp
             env=os.environ | {"PATH": ""},
         )
     assert read_tsv(tmp_path / "o/measures.tsv")
+
+
+def test_measures_begin_with_a_tokens_columns():
+    assert Measures._fields[: len(Token._fields)] == Token._fields

@@ -12,7 +12,6 @@ from phonetk.events.bursts import LONGEST_CLIP_MS, BurstDetector, Proposals, bro
 from phonetk.events.calibration import HeldOutPeaks, choose_threshold, fit_calibration
 from phonetk.events.contours import Contours
 from phonetk.events.filters import Filter
-from phonetk.events.landmarks.from_phones import SONORANTS as SONORANTS
 from phonetk.events.locator import Locator, landmarks
 from phonetk.events.targets import acoustic_onsets
 from phonetk.features.front_end import load_front_end
